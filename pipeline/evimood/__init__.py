@@ -1,0 +1,27 @@
+"""Evimood: from recorded interviews to features, depression models and reports.
+
+A research tool, not a diagnosis.
+"""
+
+import os
+from importlib import import_module
+from typing import Any
+
+# Set before any library loads, and inherited by every worker.
+os.environ.update(DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1")
+
+# Loaded on first use, so that the command line starts quickly.
+_PUBLIC = {
+    "EvimoodError": "evimood.errors",
+    "init": "evimood.study.creating",
+    "add": "evimood.study.adding",
+    "check": "evimood.study.checking",
+    "extract": "evimood.extractors.standalone",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'evimood' has no attribute {name!r}")
+    return getattr(import_module(_PUBLIC[name]), name)
