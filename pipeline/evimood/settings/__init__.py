@@ -1,0 +1,1 @@
+"""params.yaml as frozen, typed sections, with the names that it allows."""

@@ -1,0 +1,55 @@
+"""What every section of params.yaml has in common."""
+
+import re
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+Kind = Literal["voice", "face", "appearance", "text"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+Item = TypeVar("Item")
+
+
+def _folder_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise ValueError(
+            f"'{name}' cannot name a folder. Use up to 64 letters, digits, '-' and '_'."
+        )
+    return name
+
+
+def _distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
+    for item in items:
+        if items.count(item) > 1:
+            raise ValueError(f"'{item}' is listed twice. Remove one.")
+    return items
+
+
+Name = Annotated[str, AfterValidator(_folder_name)]
+Distinct = Annotated[tuple[Item, ...], AfterValidator(_distinct)]
+Count = Annotated[int, Field(strict=True, ge=1)]
+Number = Annotated[float, Field(strict=True)]
+Positive = Annotated[Number, Field(gt=0)]
+Weight = Annotated[Number, Field(ge=0)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+ProperShare = Annotated[Number, Field(gt=0, lt=1)]
+Seeds = Annotated[Distinct[Annotated[int, Field(strict=True, ge=0, lt=2**31)]], Field(min_length=1)]
+Kinds = Annotated[Distinct[Kind], Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        validate_default=True,  # so that a default hashes like the same value written out
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        return {k: v for k, v in values.items() if v is not None or k not in cls.model_fields}

@@ -1,0 +1,94 @@
+"""The `corpora` section: where each corpus is and how to read it."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from evimood.settings.base import KINDS, Count, Distinct, Kind, Kinds, Number, Section, Weight
+from evimood.settings.scales import parse_scale
+
+Format = Literal["table", "daic-woz", "e-daic", "avec2013", "avec2014", "cmdc", "eatd", "modma"]
+FileColumn = Literal["audio", "video", "openface", "transcript", "turns"]
+Column = Literal[
+    "subject",
+    "visit",
+    "recording",
+    "task",
+    FileColumn,
+    "text",
+    "speaker",
+    "channel",
+    "score",
+    "label",
+    "split",
+    "gender",
+    "age",
+    "synthetic",
+]
+FILE_COLUMNS: tuple[FileColumn, ...] = get_args(FileColumn)
+COLUMNS: tuple[Column, ...] = get_args(Column)
+_TABLE_KEYS = (
+    "participant_only",
+    "speaker",
+    "interviewer",
+    "channel",
+    "sheet",
+    "columns",
+    "files",
+    "items",
+    "gender_codes",
+)
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Names = Annotated[Distinct[str], BeforeValidator(_listed)]
+
+
+class FilterSettings(Section):
+    tasks: Names | None = None
+    min_seconds: Weight = 0
+
+
+class ItemSettings(Section):
+    columns: Distinct[str] = Field(min_length=1)
+    most_missing: int = Field(default=0, strict=True, ge=0)
+    lowest: Number = 0
+    highest: Number = 3
+
+
+class CorpusSettings(Section):
+    format: Format
+    path: str = Field(min_length=1)
+    scale: str | None = None
+    cutoff: Number | None = None
+    split: Literal["by-subject", "official", "none"] = "by-subject"
+    kinds: Kinds = KINDS
+    filters: dict[Kind, FilterSettings] = {}
+    transcribe: bool = False
+    language: str | None = None
+    participant_only: bool = False
+    speaker: Names = ()
+    interviewer: Names = ()
+    channel: Count | None = None
+    sheet: str | None = None
+    columns: dict[Column, str] = {}
+    files: dict[FileColumn, str] = {}
+    items: ItemSettings | None = None
+    gender_codes: dict[str, Literal["female", "male", "other"]] = {}
+
+    @field_validator("scale")
+    @classmethod
+    def _known_scale(cls, name: str | None) -> str | None:
+        if name is not None:
+            parse_scale(name)
+        return name
+
+    @model_validator(mode="after")
+    def _table_keys_need_a_table(self) -> Self:
+        for key in _TABLE_KEYS:
+            if self.format != "table" and getattr(self, key):
+                raise ValueError(f"{key} is for tables; {self.format} needs none. Remove it.")
+        return self

@@ -1,0 +1,41 @@
+"""The `features` section. Each value is part of a recipe, so a change extracts again."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from evimood.settings.base import Positive, ProperShare, Section, Weight
+
+
+class VoiceSettings(Section):
+    speech_threshold: ProperShare = 0.5
+    min_speech_seconds: Positive = Field(default=0.25, ge=0.15, le=10)
+    min_silence_seconds: Weight = Field(default=0.1, le=10)
+
+
+class FaceSettings(Section):
+    frames_per_second: Positive = Field(default=15, le=120)
+
+
+class AppearanceSettings(Section):
+    frames_per_second: Positive = 5
+
+
+class TranscriptionSettings(Section):
+    model: str = "whisper-large-v3-turbo"
+
+
+class FeatureSettings(Section):
+    voice: VoiceSettings = VoiceSettings()
+    face: FaceSettings = FaceSettings()
+    appearance: AppearanceSettings = AppearanceSettings()
+    transcription: TranscriptionSettings = TranscriptionSettings()
+
+    @model_validator(mode="after")
+    def _crops_come_from_tracked_frames(self) -> Self:
+        if self.appearance.frames_per_second > self.face.frames_per_second:
+            raise ValueError(
+                "appearance.frames_per_second is above face.frames_per_second, but crops come "
+                "from tracked frames. Lower the first or raise the second."
+            )
+        return self
