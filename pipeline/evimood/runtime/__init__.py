@@ -1,0 +1,1 @@
+"""The store, the worker pool, devices and pretrained weights."""

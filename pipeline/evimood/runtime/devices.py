@@ -1,0 +1,26 @@
+"""Choosing the device that torch runs on. Import this in workers only: it loads torch."""
+
+import os
+
+import torch
+
+from evimood.errors import EvimoodError
+from evimood.settings.runtime import Device
+
+
+def torch_device(choice: Device, threads: int) -> torch.device:
+    """Sets torch up for repeatable fp32 arithmetic, and returns the device to use."""
+    torch.set_num_threads(threads)
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    name = next(name for name in available if available[name]) if choice == "auto" else choice
+    if not available[name]:
+        raise EvimoodError(f"runtime.device is '{name}', but torch finds none here. Use 'auto'.")
+    if name == "cuda":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True)
+        torch.backends.cudnn.allow_tf32 = False  # recipes promise fp32
+    return torch.device(name)
