@@ -1,0 +1,1 @@
+"""Decoding of audio, video, transcripts and tables."""

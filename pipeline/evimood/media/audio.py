@@ -1,0 +1,117 @@
+"""A recording's sound as 16 kHz mono, held on disk once it is long."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from evimood.errors import DamagedInputError
+from evimood.media import limits
+from evimood.media.containers import open_media, timed_frames
+from evimood.media.sources import Source
+
+RATE = 16_000
+_BLOCK = 30 * RATE
+_SMALLEST_GAP_SECONDS = 0.05  # anything less is rounding in the timestamps
+
+
+class Sound:
+    """Samples that are read by slicing, like a one-dimensional array."""
+
+    def __init__(self, spool: IO[bytes], channels: int) -> None:
+        self._spool = spool
+        self._channels = channels
+        self.size = spool.tell() // (4 * channels)
+        self._mix = self._mixing_weights()
+
+    @property
+    def seconds(self) -> float:
+        return self.size / RATE
+
+    def __getitem__(self, span: slice) -> np.ndarray:
+        return self._read(span) @ self._mix
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        return (self[start : start + _BLOCK] for start in range(0, self.size, _BLOCK))
+
+    def _read(self, span: slice) -> np.ndarray:
+        start, stop, _ = span.indices(self.size)
+        self._spool.seek(start * 4 * self._channels)
+        data = self._spool.read(max(0, stop - start) * 4 * self._channels)
+        return np.frombuffer(data, np.float32).reshape(-1, self._channels)
+
+    def _mixing_weights(self) -> np.ndarray:
+        """A plain mean would halve a voice beside a dead channel and cancel an inverted one."""
+        products = np.zeros((self._channels, self._channels))
+        for start in range(0, self.size if self._channels > 1 else 0, _BLOCK):
+            block = self._read(slice(start, start + _BLOCK)).astype(np.float64)
+            products += block.T @ block
+        energy = np.diag(products)
+        live = energy >= energy.max() / 1000
+        first = live.argmax()
+        inverted = products[first] < -0.5 * np.sqrt(energy[first] * energy)
+        return (live * np.where(inverted, -1, 1) / live.sum()).astype(np.float32)
+
+
+@contextmanager
+def open_sound(source: Source, channel: int | None = None) -> Iterator[Sound | None]:
+    """The whole sound track, or one channel counted from 1. None if there is no track."""
+    with SpooledTemporaryFile(max_size=32 * 2**20) as spool:
+        channels = 0
+        with open_media(source) as container:
+            has_track = bool(container.streams.audio)
+            for block in _resampled(container) if has_track else ():
+                kept = _channel_of(block, channel)
+                channels = len(kept)
+                spool.write(kept.T.tobytes())
+            if has_track and not channels:
+                raise DamagedInputError("its sound track has no samples. Copy or export it again")
+        yield Sound(spool, channels) if has_track else None
+
+
+def _channel_of(block: np.ndarray, channel: int | None) -> np.ndarray:
+    if not np.isfinite(block).all():
+        raise DamagedInputError("some of its samples are not numbers. Export it again")
+    if channel is None:
+        return block
+    if channel > len(block) or len(block) == 1:
+        raise DamagedInputError(
+            f"it has {len(block)} channel(s), so channel {channel} cannot single out the "
+            "participant. Mend the channel, or give speaker turns"
+        )
+    return block[channel - 1 : channel]
+
+
+def _resampled(container: InputContainer) -> Iterator[np.ndarray]:
+    """Blocks of shape (channels, samples). Silence fills a late start and any dropout."""
+    resampler, shape, layout = None, None, None
+    position = 0.0
+    for time, frame in timed_frames(container, container.streams.audio[0]):
+        layout = layout or frame.layout
+        if layout.nb_channels > limits.SOUND_CHANNELS:
+            raise DamagedInputError(f"it has over {limits.SOUND_CHANNELS} channels. Export fewer")
+        gap = 0.0 if time is None else time - position
+        has_gap = gap > (_SMALLEST_GAP_SECONDS if resampler else 0)
+        frame_shape = (frame.format.name, frame.layout.name, frame.sample_rate)
+        if has_gap or frame_shape != shape:
+            yield from _drained(resampler, None)
+            resampler, shape = av.AudioResampler("flt", layout, RATE), frame_shape
+        if has_gap:
+            missing = round(gap * RATE)
+            for start in range(0, missing, _BLOCK):
+                yield np.zeros((layout.nb_channels, min(_BLOCK, missing - start)), np.float32)
+            position += gap
+        position += frame.samples / frame.sample_rate
+        limits.refuse_duration(position)
+        frame.pts = None
+        yield from _drained(resampler, frame)
+    yield from _drained(resampler, None)
+
+
+def _drained(resampler: av.AudioResampler | None, frame: av.AudioFrame | None) -> list[np.ndarray]:
+    frames = resampler.resample(frame) if resampler else []
+    return [out.to_ndarray().reshape(-1, out.layout.nb_channels).T for out in frames]

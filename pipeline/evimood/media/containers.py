@@ -1,0 +1,107 @@
+"""Opening and decoding any container that FFmpeg reads, and noticing when it is not whole."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Any
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+from evimood.errors import DamagedInputError
+from evimood.media import limits
+from evimood.media.sources import Source
+
+# Other containers only estimate their duration, from the bit rate or from the last packet.
+_STATES_DURATION = {"mov", "matroska", "flac", "asf", "flv"}
+_AGAIN = "Copy or export it again"
+
+
+@dataclass(frozen=True)
+class MediaInfo:
+    has_sound: bool
+    has_picture: bool
+    seconds: float | None
+
+
+def probe(source: Source) -> MediaInfo:
+    with open_media(source) as container:
+        has_picture = picture_stream(container) is not None
+        return MediaInfo(bool(container.streams.audio), has_picture, duration(container))
+
+
+@contextmanager
+def open_media(source: Source) -> Iterator[InputContainer]:
+    with source.open() as (file, size):
+        _refuse_cut_riff(file, size)
+        try:
+            # With no protocol allowed, a playlist cannot make FFmpeg read anything else.
+            options = {"protocol_whitelist": "none"}
+            with av.open(file, "r", container_options=options, metadata_errors="ignore") as opened:
+                if not opened.streams.audio and picture_stream(opened) is None:
+                    raise DamagedInputError("it holds neither sound nor video. Check the file")
+                limits.refuse_duration(duration(opened) or 0)
+                yield opened
+        except av.error.MemoryError:
+            raise
+        except av.FFmpegError as error:
+            raise DamagedInputError(
+                f"it is not audio or video that can be read ({error.strerror}). {_AGAIN}"
+            ) from None
+
+
+def duration(container: InputContainer) -> float | None:
+    return container.duration / av.time_base if container.duration else None
+
+
+def picture_stream(container: InputContainer) -> av.VideoStream | None:
+    """The first video stream that is not cover art."""
+    streams = container.streams.video
+    return next((s for s in streams if not s.disposition & Disposition.attached_pic), None)
+
+
+def timed_frames(container: InputContainer, stream: Stream) -> Iterator[tuple[float | None, Any]]:
+    """The stream's frames, with their times on the clock that all streams of the file share."""
+    if stream.codec_context is None:
+        raise DamagedInputError("FFmpeg has no decoder for it. Export it as WAV or H.264")
+    origin = (container.start_time or 0) / av.time_base
+    packets = lost = 0
+    end = 0.0
+    for packet in container.demux():
+        if packet.pts is not None and packet.time_base:
+            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        if packet.stream.index != stream.index:
+            continue
+        packets += 1
+        try:
+            frames: list[Any] = packet.decode()
+        except av.InvalidDataError:
+            lost += 1
+            continue
+        for frame in frames:
+            time = None if frame.time is None else frame.time - origin
+            limits.refuse_duration(time or 0)
+            yield time, frame
+    # A stray packet or two, such as a tag at the end of an MP3, is normal.
+    if lost > max(2, packets // 100):
+        raise DamagedInputError(f"{lost} of its {packets} packets are corrupt. {_AGAIN}")
+    _refuse_cut_stream(container, end - min(0.0, origin))
+
+
+def _refuse_cut_stream(container: InputContainer, end: float) -> None:
+    stated = duration(container)
+    if stated and container.format.name.split(",")[0] in _STATES_DURATION:
+        tolerance = 4.0 if container.format.name == "asf" else 0.5  # ASF counts its pre-roll
+        if end < stated - tolerance:
+            raise DamagedInputError(f"it is cut off at {end:.1f} s of {stated:.1f} s. {_AGAIN}")
+
+
+def _refuse_cut_riff(file: IO[bytes], size: int) -> None:
+    """FFmpeg shortens a cut WAV or AVI without a word, but its header has the true size."""
+    header = file.read(8)
+    file.seek(0)
+    stated = int.from_bytes(header[4:], "little") + 8
+    left_open = stated >= 2**31 - 2**16  # a program that writes to a pipe states the maximum
+    if header[:4] == b"RIFF" and not left_open and size < stated - 64:
+        raise DamagedInputError(f"it is cut off at {size:,} of {stated:,} bytes. {_AGAIN}")
