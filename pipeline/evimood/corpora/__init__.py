@@ -1,0 +1,1 @@
+"""One reader for each corpus, all giving the same manifest."""

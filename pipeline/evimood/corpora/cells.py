@@ -1,0 +1,103 @@
+"""The meaning of single cells. Each parser raises ValueError with the cause and the remedy."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from evimood.corpora.manifest import Split
+from evimood.errors import DamagedInputError
+from evimood.media import limits
+from evimood.media.sources import Source
+from evimood.media.tables import Row, is_missing, parse_number
+from evimood.settings.scales import Scale
+
+Value = TypeVar("Value")
+
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_GENDERS = {
+    **dict.fromkeys(("f", "female", "woman", "女"), "female"),
+    **dict.fromkeys(("m", "male", "man", "男"), "male"),
+}
+_FLAGS = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y"), 1),
+    **dict.fromkeys(("0", "false", "f", "no", "n"), 0),
+}
+
+
+def cell(row: Row, column: str, parse: Callable[[str], Value]) -> Value:
+    """The parsed cell. The error names the row, the column and the value."""
+    try:
+        return parse(row[column])
+    except ValueError as error:
+        raise DamagedInputError(
+            f"row {row.number}: {column} {row[column][:40]!r} {error}"
+        ) from None
+
+
+def score_on(scale: Scale | None) -> Callable[[str], float | None]:
+    def parse(text: str) -> float | None:
+        score = parse_number(text)
+        if score is not None and scale and not scale.low <= score <= scale.high:
+            raise ValueError(
+                f"is outside the scale, {scale.low:g} to {scale.high:g}. "
+                "Mend it, leave it empty if it is unknown, or name the right scale"
+            )
+        return score
+
+    return parse
+
+
+def score_file(source: Source, scale: Scale | None, notes: list[str]) -> float | None:
+    """A file that holds one number. A damaged one costs that score only."""
+    try:
+        return score_on(scale)(source.read_text(limits.TRANSCRIPT_BYTES).strip())
+    except ValueError as error:
+        notes.append(f"{source}: the score {error}.")
+    except DamagedInputError as error:
+        notes.append(f"{source}: {error}.")
+    return None
+
+
+def flag(text: str) -> int | None:
+    if is_missing(text):
+        return None
+    if (value := _FLAGS.get(_code(text))) is None:
+        raise ValueError("is neither 1 nor 0. Write 1, 0, or leave the cell empty")
+    return value
+
+
+def split(text: str) -> Split | None:
+    if is_missing(text):
+        return None
+    if text.casefold() not in _SPLITS:
+        raise ValueError("is not a split. Write train, dev or test")
+    return _SPLITS[text.casefold()]
+
+
+def channel(text: str) -> int | None:
+    number = {"left": 1.0, "right": 2.0}.get(text.casefold()) or parse_number(text)
+    if number is not None and (number < 1 or number != int(number)):
+        raise ValueError("is not a channel. Write left, right, or a number counted from 1")
+    return None if number is None else int(number)
+
+
+def gender_by(codes: Mapping[str, str]) -> Callable[[str], str | None]:
+    known = _GENDERS | {_code(code): gender for code, gender in codes.items()}
+
+    def parse(text: str) -> str | None:
+        code = _code(text)
+        if code in known:
+            return known[code]
+        if code.isdecimal():  # corpora disagree on whether 1 is male or female
+            raise ValueError("is a code. Say what it means, as in gender_codes: {1: male}")
+        return None if is_missing(text) or code == "unknown" else code
+
+    return parse
+
+
+def _code(text: str) -> str:
+    whole, _, fraction = text.casefold().replace(",", ".").partition(".")
+    return whole if whole.isdecimal() and not fraction.strip("0") else text.casefold()

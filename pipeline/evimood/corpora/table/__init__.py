@@ -1,0 +1,1 @@
+"""The `table` format: a user's own list of recordings."""
