@@ -1,0 +1,1 @@
+"""The four kinds of feature: voice, face, appearance and text."""

@@ -1,0 +1,152 @@
+"""A corpus's folder under features/: written from the store with the ids added, and read back."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evimood.corpora.manifest import Corpus
+from evimood.errors import EvimoodError
+from evimood.extractors.entries import parquet_writer
+from evimood.extractors.recipes import Recipe
+from evimood.extractors.requests import FORMAT_VERSION
+from evimood.extractors.running import Result
+from evimood.runtime.files import replacing_folder
+from evimood.settings.base import KINDS, Kind
+from evimood.settings.scales import Scale
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHARD_BYTES = 256 * 2**20
+_NUMBER = pa.float64()
+_MANIFEST_TYPES = {"score": _NUMBER, "label": pa.int8(), "age": _NUMBER, "synthetic": pa.bool_()}
+_QUALITY = pa.schema(
+    {
+        **dict.fromkeys(("recording", "kind", "status", "reason"), pa.string()),
+        "rows": pa.int64(),
+        **dict.fromkeys(("seconds", "seconds_kept", "share_tracked"), _NUMBER),
+        "errata": pa.string(),
+    },
+    metadata={"evimood.format_version": str(FORMAT_VERSION)},
+)
+
+
+def publish(corpus: Corpus, results: Mapping[tuple[str, Kind], Result], folder: Path) -> None:
+    errata = {r.recording: "; ".join(r.errata) or None for r in corpus.recordings}
+    quality = [
+        {
+            "recording": recording,
+            "kind": kind,
+            **asdict(result.outcome),
+            "errata": errata[recording],
+        }
+        for (recording, kind), result in results.items()
+    ]
+    with replacing_folder(folder) as draft:
+        pq.write_table(_manifest(corpus), draft / "manifest.parquet")
+        pq.write_table(pa.Table.from_pylist(quality, _QUALITY), draft / "quality.parquet")
+        for kind in corpus.kinds:
+            own = ((key[0], result) for key, result in results.items() if key[1] == kind)
+            entries = [(recording, r.entry) for recording, r in own if r.entry and r.outcome.rows]
+            for number, shard in enumerate(_shards(entries)):
+                (draft / kind).mkdir(exist_ok=True)
+                write_with_ids(shard, draft / kind / f"part-{number:05d}.parquet", {})
+
+
+def write_with_ids(entries: list[tuple[str, Path]], path: Path, metadata: dict[str, str]) -> None:
+    """Copies store entries into one file. No row group holds two recordings."""
+    stored = pq.read_schema(entries[0][1])
+    shared = {k: v for k, v in stored.metadata.items() if k != b"evimood.outcome"}
+    described = stored.with_metadata(shared | metadata)
+    schema = described.insert(0, pa.field("recording", pa.string()))
+    with parquet_writer(path, schema) as writer:
+        for recording, entry in entries:
+            with pq.ParquetFile(entry) as file:
+                for group in range(file.num_row_groups):
+                    rows = file.read_row_group(group, use_threads=False)
+                    ids = pa.repeat(recording, rows.num_rows)
+                    writer.write_table(rows.add_column(0, "recording", ids))
+
+
+def _shards(entries: list[tuple[str, Path]]) -> Iterable[list[tuple[str, Path]]]:
+    shards, size = defaultdict(list), 0
+    for recording, entry in entries:
+        shards[size // _SHARD_BYTES].append((recording, entry))
+        size += entry.stat().st_size
+    return shards.values()
+
+
+def _manifest(corpus: Corpus) -> pa.Table:
+    rows = [recording.as_row() for recording in corpus.recordings]
+    about = {
+        "format": corpus.settings.format,
+        "scale": corpus.scale and asdict(corpus.scale),
+        "notes": corpus.notes,
+        "shares_people_across_splits": corpus.shares_people_across_splits,
+    }
+    schema = pa.schema(
+        {name: _MANIFEST_TYPES.get(name, pa.string()) for name in rows[0]},
+        metadata={
+            "evimood.format_version": str(FORMAT_VERSION),
+            "evimood.corpus": json.dumps(about),
+        },
+    )
+    return pa.Table.from_pylist(rows, schema)
+
+
+class Features:
+    """A corpus's published folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.name = folder.name
+        path = folder / "manifest.parquet"
+        if not path.exists():
+            raise EvimoodError(f"There is no {path}. Run `dvc repro extract` first.")
+        metadata = pq.read_schema(path).metadata
+        if int(metadata[b"evimood.format_version"]) > FORMAT_VERSION:
+            raise EvimoodError(f"{folder} was written by a later Evimood. Upgrade Evimood.")
+        self.about: dict[str, Any] = json.loads(metadata[b"evimood.corpus"])
+        self.kinds = [kind for kind in KINDS if (folder / kind).is_dir()]
+
+    @property
+    def scale(self) -> Scale | None:
+        return Scale(**self.about["scale"]) if self.about["scale"] else None
+
+    @cached_property
+    def manifest(self) -> "pd.DataFrame":
+        return pq.read_table(self.folder / "manifest.parquet").to_pandas()
+
+    @cached_property
+    def quality(self) -> "pd.DataFrame":
+        return pq.read_table(self.folder / "quality.parquet").to_pandas()
+
+    def recipe(self, kind: Kind) -> Recipe:
+        first = min((self.folder / kind).glob("*.parquet"))
+        return json.loads(pq.read_schema(first).metadata[b"evimood.recipe"])
+
+    def rows(self, kind: Kind, recording: str) -> pa.Table | None:
+        """One recording's features, read without touching the others."""
+        if (kind, recording) not in self._row_groups:
+            return None
+        shard, metadata, groups = self._row_groups[kind, recording]
+        with pq.ParquetFile(shard, metadata=metadata) as file:
+            return file.read_row_groups(groups, use_threads=False)
+
+    @cached_property
+    def _row_groups(self) -> dict[tuple[Kind, str], tuple[Path, pq.FileMetaData, list[int]]]:
+        index: dict[tuple[Kind, str], tuple[Path, pq.FileMetaData, list[int]]] = {}
+        for kind in self.kinds:
+            for shard in (self.folder / kind).glob("*.parquet"):
+                metadata = pq.read_metadata(shard)
+                for group in range(metadata.num_row_groups):
+                    recording = metadata.row_group(group).column(0).statistics.min
+                    index.setdefault((kind, recording), (shard, metadata, []))[2].append(group)
+        return index

@@ -1,0 +1,102 @@
+"""Importing the files of OpenFace 2, and the three CLNF files of DAIC-WOZ, by column name."""
+
+import numpy as np
+import pandas as pd
+
+from evimood.errors import DamagedInputError
+from evimood.extractors.entries import remembering_damage, writing
+from evimood.extractors.face.columns import (
+    DESCRIPTORS,
+    GAZE,
+    GAZE_VECTORS,
+    INTENSITIES,
+    PRESENCES,
+    SCHEMA,
+)
+from evimood.extractors.face.pose import gaze_angles
+from evimood.extractors.requests import Request
+from evimood.media import limits
+from evimood.media.sources import Source
+from evimood.runtime.pool import Context
+
+_LEADING = ["frame", "face_id", "timestamp", "confidence", "success"]
+_CLNF_POSE = {name: f"pose_{name}" for name in ("Tx", "Ty", "Tz", "Rx", "Ry", "Rz")}
+_CLNF_GAZE = {f"{axis}_{eye}": f"gaze_{eye}_{axis}" for eye in (0, 1) for axis in "xyz"}
+_NOT_NUMBERS = ["-1.#IND", "1.#IND", "1.#INF", "-1.#INF", "1.#QNAN", "-nan(ind)", "nan(ind)"]
+
+
+def extract(context: Context, request: Request) -> None:
+    with remembering_damage(request):
+        frames = _joined([_read(source) for source in request.input.sources])
+        for start, end in request.input.skipped:
+            frames.loc[frames.time.between(start, end), "success"] = 0
+        frames.loc[frames.success == 0, DESCRIPTORS] = np.nan
+        step = frames.time.diff().median() if len(frames) > 1 else 0
+        with writing(request, SCHEMA) as writer:
+            writer.add({name: frames[name].to_numpy() for name in SCHEMA.names})
+            writer.finish_tracked(int(frames.success.sum()), len(frames), frames.time.max() + step)
+
+
+def _read(source: Source) -> pd.DataFrame:
+    with source.open(limits.OPENFACE_BYTES) as (file, _):
+        try:
+            header = [name.strip() for name in file.readline(2**20).decode("utf-8-sig").split(",")]
+            names = _column_names(header)
+            table = pd.read_csv(
+                file,
+                names=header,
+                usecols=[*names, header[-1]],
+                dtype="float64",
+                skipinitialspace=True,
+                na_values=_NOT_NUMBERS,
+                index_col=False,
+            )
+        except ValueError:
+            raise DamagedInputError(
+                "some of its cells are not plain numbers. Use the file as OpenFace wrote it"
+            ) from None
+        table = table.dropna(how="all")
+        if table.empty or _ends_mid_row(table, header[-1]):
+            raise DamagedInputError("it is cut off. Copy it again, or run OpenFace again")
+        limits.refuse_duration(table.timestamp.max())
+    return _main_face(table[list(names)].rename(columns=names).replace([np.inf, -np.inf], np.nan))
+
+
+def _column_names(header: list[str]) -> dict[str, str]:
+    """Those of the file's columns that are wanted, and their names in `face`."""
+    # In OpenFace 2, x_0 is a landmark. Only a CLNF gaze file, which has x_h0 too, means gaze.
+    aliases = _CLNF_POSE | (_CLNF_GAZE if "x_h0" in header else {})
+    named = {name: aliases.get(name, name) for name in header}
+    names = {old: new for old, new in named.items() if new in {*_LEADING, *DESCRIPTORS}}
+    if not {"timestamp", "success"} <= names.keys() or not set(DESCRIPTORS) & set(names.values()):
+        raise DamagedInputError(
+            "it lacks timestamp, success, or any pose, gaze or action unit column. "
+            "Give the comma-separated file that OpenFace wrote for a video"
+        )
+    return names
+
+
+def _ends_mid_row(table: pd.DataFrame, last_column: str) -> bool:
+    final = table.iloc[-1]
+    is_blank = table[last_column].isna()
+    return bool(is_blank.iloc[-1] and not is_blank.all() and final.success != 0)
+
+
+def _main_face(table: pd.DataFrame) -> pd.DataFrame:
+    """Of several faces, the one that is tracked for longest."""
+    if "face_id" in table:
+        table = table[table.face_id == table.groupby("face_id").success.sum().idxmax()]
+    return table.dropna(subset="timestamp")
+
+
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    key = "frame" if all("frame" in table for table in tables) else "timestamp"
+    indexed = [table.drop_duplicates(key).set_index(key, drop=False) for table in tables]
+    stacked = pd.concat(indexed).reindex(columns=[*_LEADING, *DESCRIPTORS]).groupby(level=0)
+    frames = stacked.first().assign(success=(stacked.success.min() == 1).astype(np.int8))
+    # A value outside its range is a tracker's mark for a failure, such as -100.
+    frames[INTENSITIES] = frames[INTENSITIES].where(frames[INTENSITIES] > -10)
+    frames[PRESENCES] = frames[PRESENCES].where(frames[PRESENCES].isin([0, 1]))
+    derived = gaze_angles(*np.hsplit(frames[GAZE_VECTORS].to_numpy(), 2))
+    frames[GAZE[-2:]] = frames[GAZE[-2:]].where(frames[GAZE[-2:]].notna(), derived)
+    return frames.rename(columns={"timestamp": "time"}).reset_index(drop=True).sort_values("time")

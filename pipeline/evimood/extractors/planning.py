@@ -1,0 +1,137 @@
+"""Deciding, for each recording and kind, what to extract or why not."""
+
+from dataclasses import asdict
+from functools import partial
+
+import pyarrow.parquet as pq
+from pydantic import TypeAdapter
+
+from evimood.corpora.manifest import Corpus, Recording
+from evimood.corpora.problems import Problem
+from evimood.corpora.speech import Speech, read_all_speech, read_speech
+from evimood.errors import DamagedInputError
+from evimood.extractors.entries import Outcome
+from evimood.extractors.recipes import Recipe
+from evimood.extractors.requests import Input, Requester
+from evimood.extractors.running import Planned, Result
+from evimood.media.containers import probe
+from evimood.media.transcripts import Turn
+from evimood.runtime.digests import code_digest, digest
+from evimood.runtime.files import write_text
+from evimood.settings.base import Kind
+
+_SPEECH = TypeAdapter(Speech)
+
+
+class Plan:
+    """The plan for one corpus."""
+
+    def __init__(self, corpus: Corpus, requester: Requester) -> None:
+        self.corpus = corpus
+        self._requester = requester
+        speech = read_all_speech(corpus, partial(_remembered_speech, requester))
+        self._speech = {r.recording: own for r, own in zip(corpus.recordings, speech, strict=True)}
+        self._imports_faces = any(recording.openface for recording in corpus.recordings)
+
+    def transcripts(self, recipe: Recipe) -> dict[str, Planned]:
+        """For the recordings that have sound but no words."""
+        return {
+            recording.recording: self._sound(recording, recipe)
+            for recording in self.corpus.recordings
+            if "text" in self.corpus.settings.kinds
+            and recording.sound
+            and self._speech[recording.recording].turns is None
+            and not self._filtered(recording, "text")
+        }
+
+    def features(
+        self, recipes: dict[str, Recipe], transcribed: dict[str, Result]
+    ) -> dict[tuple[str, Kind], Planned]:
+        """For each recording, and each kind that the corpus can give."""
+        plans = {
+            "voice": lambda recording: self._sound(recording, recipes["voice"]),
+            "face": lambda recording: self._face(recording, recipes),
+            "appearance": lambda recording: self._video(recording, recipes["appearance"]),
+            "text": lambda recording: self._text(recording, recipes["text"], transcribed),
+        }
+        return {
+            (recording.recording, kind): self._filtered(recording, kind) or plans[kind](recording)
+            for kind in self.corpus.kinds
+            for recording in self.corpus.recordings
+        }
+
+    def _sound(self, recording: Recording, recipe: Recipe) -> Planned:
+        if recording.sound is None:
+            return Outcome("absent", "no audio or video")
+        spans = self._speech[recording.recording].spans
+        if isinstance(spans, Problem):
+            return spans
+        kept = None if spans is None else tuple((round(a, 4), round(b, 4)) for a, b in spans)
+        wanted = Input((recording.sound,), recording.selection.channel, kept)
+        return self._requester.request(recipe, wanted)
+
+    def _face(self, recording: Recording, recipes: dict[str, Recipe]) -> Planned:
+        if not self._imports_faces:
+            return self._video(recording, recipes["face"])
+        if not recording.openface:
+            why = ", and computed columns are never mixed with imported ones" * bool(
+                recording.video
+            )
+            return Outcome("absent", f"no OpenFace file{why}")
+        wanted = Input(recording.openface, skipped=recording.selection.corrections.skipped)
+        return self._requester.request(recipes["openface"], wanted)
+
+    def _video(self, recording: Recording, recipe: Recipe) -> Planned:
+        if recording.video is None:
+            return Outcome("absent", "no video")
+        return self._requester.request(recipe, Input((recording.video,)))
+
+    def _text(
+        self, recording: Recording, recipe: Recipe, transcribed: dict[str, Result]
+    ) -> Planned:
+        turns = self._speech[recording.recording].turns
+        if made := transcribed.get(recording.recording):
+            if made.outcome.status == "failed":
+                return Problem(str(made.outcome.reason), made.may_pass)
+            rows = pq.read_table(made.entry).to_pylist()
+            turns = [Turn(row["text"], row["time"]) for row in rows]
+        if turns is None:
+            return Outcome("absent", "no transcript")
+        if isinstance(turns, Problem):
+            return turns
+        return self._requester.request(recipe, Input.of_turns(turns))
+
+    def _filtered(self, recording: Recording, kind: Kind) -> Outcome | None:
+        chosen = self.corpus.settings.filters.get(kind)
+        if chosen is None:
+            return None
+        tasks = [task.casefold() for task in chosen.tasks or ()]
+        if tasks and (recording.task or "").casefold() not in tasks:
+            return Outcome("filtered", f"its task is not in filters.{kind}.tasks")
+        if chosen.min_seconds and 0 < _seconds(recording) < chosen.min_seconds:
+            return Outcome("filtered", f"it is shorter than {chosen.min_seconds:g} s")
+        return None
+
+
+def _seconds(recording: Recording) -> float:
+    """0 if unknown."""
+    try:
+        return (recording.sound and probe(recording.sound).seconds) or 0
+    except (DamagedInputError, OSError):
+        return 0
+
+
+def _remembered_speech(requester: Requester, recording: Recording) -> Speech:
+    """Reaching a transcript inside a tar archive takes seconds, so the result is stored."""
+    source = recording.transcript
+    if source is None or source.member is None:
+        return read_speech(recording)
+    content = [str(requester.digests[source.path]), source.member, bool(recording.sound)]
+    key = digest([content, asdict(recording.selection), code_digest("media", "corpora")])
+    entry = requester.store.entry("speech", key, ".json")
+    if entry.exists():
+        return _SPEECH.validate_json(entry.read_bytes())
+    speech = read_speech(recording)
+    if not any(isinstance(part, Problem) for part in (speech.spans, speech.turns)):
+        write_text(entry, _SPEECH.dump_json(speech).decode())
+    return speech

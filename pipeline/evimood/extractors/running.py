@@ -1,0 +1,124 @@
+"""Filling the store's gaps, in parallel."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from evimood.corpora.problems import Problem
+from evimood.errors import DamagedInputError
+from evimood.extractors.entries import Outcome, stored_outcome
+from evimood.extractors.recipes import needed_weights
+from evimood.extractors.requests import Request
+from evimood.media.containers import probe
+from evimood.runtime.pool import Task, run_tasks
+from evimood.runtime.weights import fetch
+from evimood.settings.runtime import RuntimeSettings
+
+# Rough seconds of one core for a second of recording, or for a byte of text.
+_COSTS = {"voice": 0.025, "face": 0.11, "appearance": 0.19, "openface": 0.001, "transcript": 1.0}
+_TEXT_COST = 0.0005
+_TEXT_TASK_COST = 8.0
+_UNPROBED_SECONDS = 900.0
+
+Planned = Request | Problem | Outcome
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Outcome
+    entry: Path | None = None  # the feature file, if there is one
+    is_new: bool = False
+    may_pass: bool = False
+
+
+class Results:
+    """What became of each request that was run."""
+
+    def __init__(self, by_key: dict[str, Result]) -> None:
+        self._by_key = by_key
+
+    def __getitem__(self, planned: Planned) -> Result:
+        if isinstance(planned, Problem):
+            return Result(Outcome("failed", planned.reason), may_pass=planned.may_pass)
+        if isinstance(planned, Outcome):
+            return Result(planned)
+        result = self._by_key[planned.key]
+        if result.outcome.status == "failed":  # files with one content have their own names
+            return Result(stored_outcome(planned) or result.outcome, may_pass=result.may_pass)
+        return result
+
+
+def fulfil(
+    title: str,
+    planned: Iterable[Planned],
+    runtime: RuntimeSettings,
+    weights: Path,
+    whisper: Path | None = None,
+) -> Results:
+    requests = {item.key: item for item in planned if isinstance(item, Request)}
+    known = {key: stored_outcome(request) for key, request in requests.items()}
+    results = {key: Result(found, requests[key].entry) for key, found in known.items() if found}
+    missing = [request for key, request in requests.items() if key not in results]
+    for model in {m.folder: m for r in missing for m in needed_weights(r.recipe)}.values():
+        fetch(model, weights)
+    for task, error in run_tasks(title, list(_tasks(missing, whisper)), runtime, weights):
+        done = task.arguments[0]
+        for request in done if isinstance(done, list) else [done]:
+            if outcome := stored_outcome(request):
+                results[request.key] = Result(outcome, request.entry, is_new=True)
+            else:
+                names = "".join(f"{source.name}: " for source in request.input.sources[:1])
+                failure = Outcome("failed", f"{names}{error}. It will be tried again")
+                results[request.key] = Result(failure, may_pass=True)
+    return Results(results)
+
+
+def tally(results: Iterable[Result]) -> str:
+    counts = {"extracted": 0, "reused": 0, "failed": 0}
+    for result in results:
+        if result.outcome.status == "failed":
+            counts["failed"] += 1
+        elif result.entry:
+            counts["extracted" if result.is_new else "reused"] += 1
+    return ", ".join(f"{count} {word}" for word, count in counts.items())
+
+
+def _tasks(requests: list[Request], whisper: Path | None) -> Iterator[Task]:
+    videos = defaultdict(list)
+    for request in requests:
+        match request.extractor:
+            case "voice":
+                yield Task("evimood.extractors.voice:extract", (request,), _cost([request]))
+            case "openface":
+                yield Task("evimood.extractors.face.openface:extract", (request,), _cost([request]))
+            case "transcript":
+                function = "evimood.extractors.transcription:transcribe"
+                yield Task(function, (request, whisper), _cost([request]), uses_torch=True)
+            case "face" | "appearance":
+                videos[request.input.sources].append(request)
+    for both in videos.values():
+        uses_torch = any(request.extractor == "appearance" for request in both)
+        yield Task("evimood.extractors.visual:extract", (both,), _cost(both), uses_torch)
+    yield from _text_tasks([request for request in requests if request.extractor == "text"])
+
+
+def _text_tasks(requests: list[Request]) -> Iterator[Task]:
+    """Short texts share a task, since mBERT is slow on small batches."""
+    group, cost = [], 0.0
+    for request in requests:
+        group.append(request)
+        cost += _TEXT_COST * (1 + sum(len(text.encode()) for _, text in request.input.lines))
+        if cost >= _TEXT_TASK_COST or request is requests[-1]:
+            yield Task("evimood.extractors.text:extract", (group,), cost, uses_torch=True)
+            group, cost = [], 0.0
+
+
+def _cost(requests: list[Request]) -> float:
+    source, seconds = requests[0].input.sources[0], None
+    if source.member is None and requests[0].extractor != "openface":
+        try:
+            seconds = probe(source).seconds
+        except (DamagedInputError, OSError):
+            seconds = 1.0
+    return (seconds or _UNPROBED_SECONDS) * sum(_COSTS[request.extractor] for request in requests)

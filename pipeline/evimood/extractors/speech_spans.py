@@ -1,0 +1,67 @@
+"""Finding the participant's speech with Silero VAD."""
+
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from silero_vad import SileroVADSequence, get_speech_timestamps_from_probs
+
+from evimood.media.audio import RATE, Sound
+from evimood.media.spans import Span, intersection
+from evimood.runtime.weights import SILERO_SHA256, verify
+
+HOP = RATE // 100
+_QUIET_LEVEL, _USUAL_LEVEL, _MOST_GAIN = 0.05, 0.5, 1000.0
+
+
+def gain_for(sound: Sound) -> float:
+    """1, unless the sound is so quiet that Silero would miss speech and openSMILE all pitch."""
+    tenth = RATE // 10
+    peaks = [np.abs(np.resize(b, (-(-len(b) // tenth), tenth))).max(axis=1) for b in sound.blocks()]
+    level = float(np.quantile(np.concatenate(peaks), 0.98))  # a click does not count
+    return min(_USUAL_LEVEL / level, _MOST_GAIN) if 0 < level < _QUIET_LEVEL else 1.0
+
+
+def find_speech(
+    sound: Sound,
+    gain: float,
+    allowed: tuple[Span, ...] | None,
+    recipe: dict[str, Any],
+    longest_seconds: float,
+) -> list[slice]:
+    """Samples of speech within the allowed time. Each stretch starts on the 10 ms grid."""
+    found = get_speech_timestamps_from_probs(
+        _model().audio_forward(_Amplified(sound, gain)),
+        threshold=recipe["speech_threshold"],
+        min_speech_duration_ms=round(recipe["min_speech_seconds"] * 1000),
+        min_silence_duration_ms=round(recipe["min_silence_seconds"] * 1000),
+        max_speech_duration_s=longest_seconds,
+        audio_length_samples=sound.size,
+    )
+    stretches = []
+    for speech in found:
+        span = (speech["start"] / RATE, speech["end"] / RATE)
+        for start, end in [span] if allowed is None else intersection([span], allowed):
+            first, last = -(-round(start * RATE) // HOP) * HOP, round(end * RATE)
+            if last - first >= recipe["min_speech_seconds"] * RATE - HOP:
+                stretches.append(slice(first, last))
+    return stretches
+
+
+class _Amplified:
+    """Silero reads its input a slice at a time, so the sound need not be in memory."""
+
+    def __init__(self, sound: Sound, gain: float) -> None:
+        self._sound, self._gain, self.size = sound, gain, sound.size
+
+    def __getitem__(self, span: slice) -> np.ndarray:
+        return np.clip(self._sound[span] * self._gain, -1, 1)
+
+
+@cache
+def _model() -> SileroVADSequence:
+    path = Path(str(files("silero_vad.data") / "silero_vad_16k_sequence.onnx"))
+    verify(path, SILERO_SHA256, "Install the version of silero-vad that Evimood requires.")
+    return SileroVADSequence(str(path))

@@ -1,0 +1,159 @@
+"""Features of loose files, with no study."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evimood.corpora.problems import Problem
+from evimood.errors import DamagedInputError, EvimoodError, suggest
+from evimood.extractors.datasets import write_with_ids
+from evimood.extractors.entries import Outcome, Status
+from evimood.extractors.recipes import feature_recipes
+from evimood.extractors.requests import Input, Request, Requester
+from evimood.extractors.running import Planned, Result, fulfil, tally
+from evimood.media.containers import probe
+from evimood.media.participant import Dialogue, Selection
+from evimood.media.sources import Source
+from evimood.media.transcripts import TRANSCRIPT_SUFFIXES
+from evimood.runtime.digests import content_digests
+from evimood.runtime.files import replacing_file
+from evimood.runtime.progress import say
+from evimood.runtime.store import Store
+from evimood.runtime.weights import weights_folder
+from evimood.settings.base import KINDS, Kind
+from evimood.settings.features import FeatureSettings
+from evimood.settings.runtime import RuntimeSettings
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """What became of one kind of one file."""
+
+    file: Path
+    kind: Kind
+    status: Status
+    reason: str | None
+    output: Path | None
+
+
+def extract(
+    files: str | Path | Iterable[str | Path],
+    out: str | Path,
+    kinds: Sequence[str] = KINDS,
+    speaker: str | None = None,
+    channel: int | None = None,
+) -> list[Extracted]:
+    """Writes `out/<stem>.<kind>.parquet` for each of `kinds` that each file can give.
+
+    All speech in a sound file is used, unless `channel` picks the participant's. `speaker` names
+    the participant in a transcript. A damaged file is reported, and the rest go on.
+    """
+    listed = [files] if isinstance(files, str | Path) else files
+    paths = list(dict.fromkeys(Path(file).absolute() for file in listed))
+    wanted = _known_kinds(kinds)
+    selection = Selection(speakers=(speaker,) if speaker else (), channel=channel)
+    # Kept only until the outputs are written, so that an interrupted run resumes.
+    store = Store(Path(out).absolute() / ".unfinished")
+    requester = Requester(store, content_digests(paths))
+    plans: dict[Path, tuple[Path, Kind, Planned]] = {}
+    for path in paths:
+        for kind, planned in _plan(Source(path), wanted, selection, requester):
+            output = Path(out) / f"{path.stem}.{kind}.parquet"
+            if output in plans:
+                raise EvimoodError(
+                    f"{plans[output][0]} and {path} would both be written to {output}. "
+                    "Rename one, or extract them to different folders."
+                )
+            plans[output] = (path, kind, planned)
+
+    current = {output: _current(output, plan[2]) for output, plan in plans.items()}
+    pending = [plan[2] for output, plan in plans.items() if not current[output]]
+    fulfilled = fulfil("Extracting", pending, RuntimeSettings(), weights_folder())
+    results = {output: current[output] or fulfilled[plan[2]] for output, plan in plans.items()}
+    report = [_deliver(output, *plans[output][:2], results[output]) for output in plans]
+    shutil.rmtree(store.root, ignore_errors=True)
+    print(tally(results.values()))
+    return report
+
+
+def _known_kinds(kinds: Sequence[str]) -> list[Kind]:
+    named = [kind.strip() for kind in (kinds.split(",") if isinstance(kinds, str) else kinds)]
+    for kind in named:
+        if kind not in KINDS:
+            raise EvimoodError(f"kinds: '{kind}' is not a kind of feature. {suggest(kind, KINDS)}")
+    return [kind for kind in KINDS if kind in named]
+
+
+def _plan(
+    source: Source, wanted: list[Kind], selection: Selection, requester: Requester
+) -> Iterator[tuple[Kind, Planned]]:
+    recipes = feature_recipes(FeatureSettings())
+    try:
+        offers = _offers(source, selection)
+    except (DamagedInputError, OSError) as error:
+        is_text = source.suffix in TRANSCRIPT_SUFFIXES and "text" in wanted
+        yield "text" if is_text else wanted[0], Problem.of(error)
+        return
+    if not offers.keys() & set(wanted):
+        say(f"{source.name} gives {' and '.join(offers)}, which was not asked for")
+    for kind in wanted:
+        match offers.get(kind):
+            case (extractor, offer):
+                yield kind, requester.request(recipes[extractor], offer)
+            case None if kind == "voice" and "appearance" in offers:
+                say(f"{source.name}: no voice, since it has no sound track")
+
+
+def _offers(source: Source, selection: Selection) -> dict[Kind, tuple[str, Input]]:
+    """The kinds that the file can give, each with its extractor and input."""
+    whole = Input((source,))
+    if _is_openface(source):
+        return {"face": ("openface", whole)}
+    if source.suffix in TRANSCRIPT_SUFFIXES:
+        return {"text": ("text", Input.of_turns(Dialogue(source, selection).turns()))}
+    info = probe(source)
+    offers: dict[Kind, tuple[str, Input]] = {}
+    if info.has_sound:
+        offers["voice"] = ("voice", Input((source,), selection.channel))
+    if info.has_picture:
+        offers |= {"face": ("face", whole), "appearance": ("appearance", whole)}
+    return offers
+
+
+def _is_openface(source: Source) -> bool:
+    if source.suffix not in {".csv", ".txt"} or source.path.stat().st_size == 0:
+        return False
+    with source.open() as (file, _):
+        header = file.readline(256).replace(b" ", b"")
+    return b"timestamp,confidence,success" in header or header.startswith(b"face,confidence,")
+
+
+def _current(output: Path, planned: Planned) -> Result | None:
+    """An earlier run's output, if it was made from the same content and recipe."""
+    try:
+        metadata = pq.read_schema(output).metadata or {}
+    except (OSError, pa.ArrowInvalid):
+        return None
+    if isinstance(planned, Request) and metadata.get(b"evimood.key") == planned.key.encode():
+        return Result(Outcome(**json.loads(metadata[b"evimood.outcome"])), output)
+    return None
+
+
+def _deliver(output: Path, file: Path, kind: Kind, result: Result) -> Extracted:
+    outcome = result.outcome
+    if result.entry and result.entry != output and outcome.rows:
+        metadata = {"evimood.key": result.entry.stem, "evimood.outcome": json.dumps(vars(outcome))}
+        with replacing_file(output) as draft:
+            write_with_ids([(file.stem, result.entry)], draft, metadata)
+    elif outcome.status == "empty" and not outcome.rows:
+        output.unlink(missing_ok=True)  # it would describe the file's earlier content
+    if outcome.status == "failed":
+        say(f"Failed ({kind}): {outcome.reason}.")
+    elif outcome.reason:
+        say(f"{file.name} ({kind}): {outcome.reason}")
+    return Extracted(file, kind, outcome.status, outcome.reason, output if outcome.rows else None)

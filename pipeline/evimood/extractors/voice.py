@@ -1,0 +1,76 @@
+"""eGeMAPS low-level descriptors and MFCCs of the participant's speech, at 100 Hz."""
+
+from functools import cache
+
+import librosa
+import numpy as np
+import opensmile
+import pyarrow as pa
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from evimood.extractors.entries import remembering_damage, timed_schema, writing
+from evimood.extractors.requests import Request
+from evimood.extractors.speech_spans import HOP, find_speech, gain_for
+from evimood.media.audio import RATE, open_sound
+from evimood.runtime.pool import Context
+
+MFCC_OPTIONS = {"n_mfcc": 13, "n_fft": 400, "hop_length": HOP, "n_mels": 40, "center": False}
+_CEPSTRAL_COLUMNS = [f"{name}_{order}" for name in ("mfcc", "mfcc_delta") for order in range(13)]
+_LONGEST_STRETCH_SECONDS = 120
+_LARGEST_SAMPLE = 32767 / 32768
+# How the descriptors that measure level grow with the amplitude.
+_LEVEL_EXPONENTS = {"Loudness_sma3": 0.66, "spectralFlux_sma3": 1.0}
+
+
+def extract(context: Context, request: Request) -> None:
+    columns = [*_smile().feature_names, *_CEPSTRAL_COLUMNS]
+    schema = timed_schema(**dict.fromkeys(columns, pa.float32()))
+    wanted = request.input
+    with (
+        remembering_damage(request),
+        open_sound(wanted.sources[0], wanted.channel) as sound,
+        writing(request, schema) as writer,
+    ):
+        if sound is None:
+            writer.finish("no sound track")
+            return
+        gain, speech = gain_for(sound), request.recipe["speech"]
+        for stretch in find_speech(sound, gain, wanted.spans, speech, _LONGEST_STRETCH_SECONDS):
+            described = describe(sound[stretch], gain)
+            frames = stretch.start // HOP + np.arange(len(described[columns[0]]))
+            writer.add({"time": frames * HOP / RATE, **described})
+            context.report(stretch.stop / sound.size)
+        writer.finish(
+            None if writer.rows else "no speech found",
+            seconds=sound.seconds,
+            seconds_kept=writer.rows * HOP / RATE,
+        )
+
+
+def describe(samples: np.ndarray, gain: float = 1.0) -> dict[str, np.ndarray]:
+    """Each column for one stretch of speech. Row i starts at sample i * HOP."""
+    descriptors = _descriptors(samples, gain)
+    mfcc = librosa.feature.mfcc(y=samples, sr=RATE, **MFCC_OPTIONS)
+    cepstral = dict(zip(_CEPSTRAL_COLUMNS, [*mfcc, *librosa.feature.delta(mfcc)], strict=True))
+    rows = len(descriptors["Loudness_sma3"])  # openSMILE's 60 ms pitch window ends it first
+    return descriptors | {name: values[:rows] for name, values in cepstral.items()}
+
+
+def _descriptors(samples: np.ndarray, gain: float) -> dict[str, np.ndarray]:
+    # openSMILE casts to int16 without clipping, so a sample of 1.0 would wrap round.
+    peak = max(float(samples.max()) / _LARGEST_SAMPLE, -float(samples.min()), 1e-9)
+    gain = min(gain, 1 / peak)
+    scaled = np.clip(samples * np.float32(gain), -1, _LARGEST_SAMPLE)
+    values = dict(zip(_smile().feature_names, _smile()(scaled, RATE)[0], strict=True))
+    return values | {name: values[name] / gain**power for name, power in _LEVEL_EXPONENTS.items()}
+
+
+@cache
+def _smile() -> opensmile.Smile:
+    # librosa compiles code on first use, and two workers doing so at once can corrupt its cache.
+    with FileLock(user_cache_path("evimood", ensure_exists=True) / "librosa.lock"):
+        librosa.feature.mfcc(y=np.ones(RATE, np.float32), sr=RATE, **MFCC_OPTIONS)
+    return opensmile.Smile(
+        opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.LowLevelDescriptors
+    )
