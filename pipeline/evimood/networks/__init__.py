@@ -1,0 +1,1 @@
+"""EviDep, UDIL-DD and their losses: tensors in, tensors out, no files."""

@@ -1,0 +1,74 @@
+"""EviDep's frequency-aware refinement: a Haar wavelet mixture of experts, equations 2-7."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, pad
+
+from evimood.networks.encoder import TransformerLayer, masked_mean
+
+
+def haar_transform(steps: Tensor, mask: Tensor, levels: int) -> tuple[list[Tensor], list[Tensor]]:
+    """The high bands, finest first, then the low band; and a mask for each (equation 2).
+
+    The length must be a multiple of 2 ** levels. A step whose partner is missing is paired with
+    itself, so that a gap or an end does not look like a sudden change.
+    """
+    bands, masks = [], []
+    for _ in range(levels):
+        even, odd = steps[:, 0::2], steps[:, 1::2]
+        has_even, has_odd = mask[:, 0::2], mask[:, 1::2]
+        first = torch.where(has_even[..., None], even, odd)
+        second = torch.where(has_odd[..., None], odd, even)
+        steps, mask = (first + second) / math.sqrt(2), has_even | has_odd
+        bands.append((first - second) / math.sqrt(2))
+        masks.append(mask)
+    return [*bands, steps], [*masks, mask]
+
+
+def inverse_haar_transform(bands: list[Tensor]) -> Tensor:
+    """Equation 7."""
+    *high_bands, steps = bands
+    for high in reversed(high_bands):
+        steps = torch.stack([steps + high, steps - high], dim=2).flatten(1, 2) / math.sqrt(2)
+    return steps
+
+
+class ConvolutionExpert(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.local = nn.Linear(3 * width, width)  # a kernel of 3, which is quicker as a product
+        self.mix = nn.Linear(width, width)
+
+    def forward(self, band: Tensor, mask: Tensor) -> Tensor:
+        padded = pad(band * mask[..., None], (0, 0, 1, 1))
+        neighbours = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], dim=2)
+        return self.mix(gelu(self.local(neighbours)))
+
+
+class FrequencyRefiner(nn.Module):
+    def __init__(self, width: int, levels: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.levels = levels
+        high_experts = [ConvolutionExpert(width) for _ in range(levels)]
+        self.experts = nn.ModuleList([*high_experts, TransformerLayer(width, heads, dropout)])
+        self.gate = nn.Sequential(
+            nn.Linear((levels + 1) * width, width),
+            nn.GELU(),
+            nn.Linear(width, levels + 1),
+            nn.Sigmoid(),
+        )
+
+    def forward(self, steps: Tensor, mask: Tensor) -> Tensor:
+        length = steps.shape[1]
+        extra = -length % 2**self.levels
+        padded = pad(steps, (0, 0, 0, extra)), pad(mask, (0, extra))
+        bands, masks = haar_transform(*padded, self.levels)
+        context = torch.cat(list(map(masked_mean, bands, masks)), dim=1)  # equation 4
+        gates = self.gate(context).unbind(dim=1)  # equation 5
+        refined = [
+            band + gate[:, None, None] * expert(band, own_mask)  # equations 3 and 6
+            for band, own_mask, gate, expert in zip(bands, masks, gates, self.experts, strict=True)
+        ]
+        return inverse_haar_transform(refined)[:, :length]

@@ -1,0 +1,1 @@
+"""Metrics, intervals and the bootstrap, as plain functions on arrays."""
