@@ -1,0 +1,1 @@
+"""Learning corpus after corpus without keeping the old data."""

@@ -1,0 +1,1 @@
+"""Estimating a questionnaire score, with an interval."""
