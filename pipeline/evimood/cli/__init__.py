@@ -1,0 +1,145 @@
+"""The command line. Each command imports what it needs when it runs, so that help is quick."""
+
+import json
+import sys
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import evimood
+from evimood.errors import EvimoodError
+
+app = typer.Typer(
+    help="From recorded interviews to features, models and reports. For research, not diagnosis.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # it would print variables, and they can hold transcripts
+    rich_markup_mode=None,
+)
+
+Speaker = Annotated[str | None, typer.Option(help="The participant's name in the transcripts.")]
+Channel = Annotated[int | None, typer.Option(min=1, help="The participant's channel, from 1.")]
+
+
+class Stage(StrEnum):
+    SCAN = "scan"
+    EXTRACT = "extract"
+    SEVERITY = "severity"
+    SEQUENTIAL = "sequential"
+    REPORT = "report"
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    demo: Annotated[bool, typer.Option("--demo", help="Add the synthetic corpora.")] = False,
+) -> None:
+    """Make a new study."""
+    root = evimood.init(folder, demo)
+    steps = "`dvc repro`" if demo else "`evimood add NAME PATH --format F`, then `dvc repro`"
+    print(f"Made a study in {root}. Go there and run {steps}.")
+
+
+@app.command()
+def add(
+    name: str,
+    path: Path,
+    corpus_format: Annotated[
+        str,
+        typer.Option(
+            "--format", help="table, daic-woz, e-daic, avec2013, avec2014, cmdc, eatd or modma."
+        ),
+    ],
+    scale: Annotated[
+        str | None, typer.Option(help="phq8, phq9, bdi2, sds, hamd17, or a range such as 0-100.")
+    ] = None,
+    participant_only: Annotated[
+        bool, typer.Option("--participant-only", help="A table's audio holds no other voice.")
+    ] = False,
+    speaker: Speaker = None,
+    channel: Channel = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="Any other key, as in columns.subject=record_id."
+        ),
+    ] = None,
+) -> None:
+    """Add a corpus to this study, and to each experiment that it can serve."""
+    given = {
+        "scale": scale,
+        "participant_only": participant_only,
+        "speaker": speaker,
+        "channel": channel,
+    }
+    settings = {key: value for key, value in given.items() if value} | _nested(assignments or [])
+    print("\n".join(evimood.add(name, path, corpus_format, **settings)))
+
+
+@app.command()
+def check(
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the manifest as JSON Lines.")
+    ] = False,
+) -> None:
+    """Read this study's corpora, and say what is there and what is wrong."""
+    for findings in evimood.check():
+        print(findings, file=sys.stderr if as_json else sys.stdout)
+        for row in findings.manifest if as_json else ():
+            print(json.dumps(row))
+
+
+@app.command()
+def extract(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.<kind>.parquet.")],
+    kinds: Annotated[str, typer.Option(help="Separated by commas.")] = "voice,face,appearance,text",
+    speaker: Speaker = None,
+    channel: Channel = None,
+) -> None:
+    """Extract features from audio, video, transcripts or OpenFace files, with no study."""
+    results = evimood.extract(files, out, kinds.split(","), speaker, channel)
+    if any(result.status == "failed" for result in results):
+        raise typer.Exit(1)
+
+
+@app.command(hidden=True)
+def stage(name: Stage) -> None:
+    """Run one stage of dvc.yaml."""
+    from evimood.runtime.layout import Study
+
+    study = Study.open()
+    import_module(f"evimood.stages.{name}").run(study)
+
+
+def _nested(assignments: list[str]) -> dict[str, Any]:
+    from ruamel.yaml import YAML, YAMLError
+
+    settings: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        *parents, last = key.split(".")
+        if not equals or key in {"name", "path", "format", "study"}:
+            raise EvimoodError(f"--set {assignment}: write KEY=VALUE, as in cutoff=10.")
+        section = settings
+        for parent in parents:
+            section = section.setdefault(parent, {})
+        try:
+            is_text = parents in (["files"], ["columns"])  # {subject}.wav is not YAML
+            section[last] = text if is_text else YAML(typ="safe", pure=True).load(text)
+        except YAMLError:
+            raise EvimoodError(f"--set {assignment}: the value is not YAML. Quote it.") from None
+    return settings
+
+
+def main() -> None:
+    try:
+        app()
+    except EvimoodError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {where}{error.strerror or error}. Mend that, then run the command again.")

@@ -1,0 +1,1 @@
+"""Making, editing and checking a study folder."""

@@ -1,0 +1,80 @@
+"""`evimood add`: puts a corpus into params.yaml, keeping the file's comments."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from evimood.corpora.leakage import refuse_leaks, shared_people
+from evimood.corpora.manifest import Corpus
+from evimood.corpora.reading import LAYOUTS, read_corpora
+from evimood.corpora.speech import read_all_speech
+from evimood.errors import EvimoodError
+from evimood.experiments.eligibility import sequential_obstacle, severity_obstacle
+from evimood.runtime.layout import Study
+from evimood.settings.params import Params
+from evimood.study.editing import ParamsEditor
+
+_FIRST_ORDER = "main"
+
+
+def add(
+    name: str, path: str | Path, format: str, *, study: str | Path = ".", **settings: Any
+) -> list[str]:
+    """Adds the corpus to the study and to each experiment that it can serve, and says which.
+
+    `settings` are the corpus's other keys in params.yaml, such as `scale="phq9"`. If the corpus
+    cannot be read, params.yaml stays as it was.
+    """
+    before = Study.open(study)
+    if name in before.params.corpora:
+        raise EvimoodError(f"params.yaml already has a corpus '{name}'. Choose another name.")
+    editor = ParamsEditor(before.folder / "params.yaml")
+    advised = next((layout.advised for known, layout in LAYOUTS.items() if known == format), {})
+    entry = {
+        "format": format,
+        "path": _as_written(Path(path), before.folder),
+        **advised,
+        **settings,
+    }
+    editor.put(["corpora", name], entry)
+    corpora = read_corpora(Study(before.folder, editor.parsed()))
+    corpus = corpora[name]
+    if format == "table":
+        read_all_speech(corpus)
+    lines = [
+        f"Added {name}: {len(corpus.subjects())} subjects, {len(corpus.recordings)} recordings."
+    ]
+    lines += [f"  Note: {note}" for note in corpus.notes]
+    lines += _join_severity(editor, corpus, before.params)
+    lines += _join_orders(editor, corpus, corpora, before.params)
+    refuse_leaks(corpora, editor.parsed().sequential.orders, before.store.digest_memo)
+    editor.save()
+    return lines
+
+
+def _join_severity(editor: ParamsEditor, corpus: Corpus, params: Params) -> list[str]:
+    if obstacle := severity_obstacle(corpus, params.severity):
+        return [f"  Not in the severity experiment: it {obstacle}."]
+    editor.append(["severity", "corpora"], corpus.name)
+    return ["  In the severity experiment."]
+
+
+def _join_orders(
+    editor: ParamsEditor, corpus: Corpus, corpora: dict[str, Corpus], params: Params
+) -> list[str]:
+    if obstacle := sequential_obstacle(corpus):
+        return [f"  Not in the sequential experiment: it {obstacle}."]
+    lines = []
+    for order, earlier in (params.sequential.orders or {_FIRST_ORDER: ()}).items():
+        if overlap := [name for name in earlier if shared_people(corpus, corpora[name])]:
+            lines.append(f"  Not in the order '{order}': it shares people with {overlap[0]}.")
+        else:
+            editor.append(["sequential", "orders", order], corpus.name)
+            lines.append(f"  In the sequential experiment, last in the order '{order}'.")
+    return lines
+
+
+def _as_written(path: Path, folder: Path) -> str:
+    """Relative if the corpus is inside the study, so that the two can move together."""
+    full = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 (resolve would follow links)
+    return (full.relative_to(folder) if full.is_relative_to(folder) else full).as_posix()

@@ -1,0 +1,121 @@
+"""`evimood check`: reads the corpora, extracts nothing, and says what it found."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evimood.corpora.manifest import Corpus, Recording
+from evimood.corpora.problems import Problem
+from evimood.corpora.reading import read_corpora
+from evimood.corpora.speech import Speech, read_all_speech, read_speech
+from evimood.errors import DamagedInputError
+from evimood.media.containers import probe
+from evimood.media.sources import Source
+from evimood.runtime.layout import Study
+from evimood.stages.scan import require_runnable
+
+_MOST_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Findings:
+    corpus: Corpus
+    problems: list[tuple[str, str]]  # a recording and what is wrong with it
+
+    @property
+    def manifest(self) -> list[dict[str, Any]]:
+        return [{"corpus": self.corpus.name, **r.as_row()} for r in self.corpus.recordings]
+
+    def __str__(self) -> str:
+        corpus = self.corpus
+        visits = {(r.subject, r.visit) for r in corpus.recordings}
+        heading = (
+            f"{corpus.name} ({corpus.settings.format}): {len(corpus.subjects())} subjects, "
+            f"{len(visits)} visits, {len(corpus.recordings)} recordings"
+        )
+        problems = [f"Problem ({recording}): {reason}." for recording, reason in self.problems]
+        if len(problems) > _MOST_LISTED:
+            problems[_MOST_LISTED:] = [f"... and {len(problems) - _MOST_LISTED} more problems."]
+        lines = [*_outcomes(corpus), *_gaps(corpus), *_notes(corpus), *problems]
+        return "\n  ".join([heading, *lines])
+
+
+def check(study: str | Path = ".") -> list[Findings]:
+    """Raises EvimoodError for whatever would stop `dvc repro`. Media is checked by its header."""
+    opened = Study.open(study)
+    corpora = read_corpora(opened)
+    findings = [Findings(corpus, list(_problems(corpus))) for corpus in corpora.values()]
+    require_runnable(opened, corpora)
+    return findings
+
+
+def _problems(corpus: Corpus) -> Iterator[tuple[str, str]]:
+    speech = read_all_speech(corpus, _quickly_read_speech)
+    for recording, own in zip(corpus.recordings, speech, strict=True):
+        damage = (_damage(source, source in recording.openface) for source in recording.media)
+        uses_spans = "voice" in corpus.kinds
+        found = [*damage, own.spans if uses_spans else None, own.turns]
+        for reason in dict.fromkeys(item.reason for item in found if isinstance(item, Problem)):
+            yield recording.recording, reason
+
+
+def _quickly_read_speech(recording: Recording) -> Speech:
+    return Speech(None, None) if _is_slow(recording.transcript) else read_speech(recording)
+
+
+def _is_slow(source: Source | None) -> bool:
+    """A member of a tar archive is reached only by unpacking all that comes before it."""
+    return bool(source and source.member and source.path.suffix != ".zip")
+
+
+def _damage(source: Source, is_table: bool) -> Problem | None:
+    try:
+        if is_table or source.member:
+            with Source(source.path).open() if _is_slow(source) else source.open():
+                return None
+        probe(source)
+    except (DamagedInputError, OSError) as error:
+        return Problem.of(error)
+    return None
+
+
+def _outcomes(corpus: Corpus) -> Iterator[str]:
+    scores = [r.score for r in corpus.recordings if r.score is not None]
+    if scores and corpus.scale:
+        yield (
+            f"{corpus.scale.title}: {len(corpus.subjects('score'))} subjects, "
+            f"from {min(scores):g} to {max(scores):g}"
+        )
+    if labelled := corpus.subjects("label"):
+        depressed = {r.subject for r in corpus.recordings if r.label == 1}
+        yield f"Labels: {len(labelled)} subjects, {len(depressed)} depressed"
+    splits = Counter(split for _, split in {(r.subject, r.split) for r in corpus.recordings})
+    sizes = [f"{splits[name]} {name}" for name in ("train", "dev", "test") if name in splits]
+    yield f"Split: {', '.join(sizes) or 'none of its own'}"
+    yield f"Features: {', '.join(corpus.kinds) or 'none'}"
+
+
+def _gaps(corpus: Corpus) -> Iterator[str]:
+    having = {
+        "audio": lambda r: r.sound,
+        "video or OpenFace file": lambda r: r.video or r.openface,
+        "transcript": lambda r: r.transcript or r.text,
+        "score or label": lambda r: r.score is not None or r.label is not None,
+    }
+    for name, has in having.items():
+        lacking = [r.recording for r in corpus.recordings if not has(r)]
+        if 0 < len(lacking) < len(corpus.recordings):
+            yield f"Missing {name} in {len(lacking)} recordings: {_listed(lacking)}"
+
+
+def _notes(corpus: Corpus) -> Iterator[str]:
+    yield from (f"Note: {note}" for note in corpus.notes)
+    for erratum, count in Counter(e for r in corpus.recordings for e in r.errata).items():
+        yield f"Erratum, in {count} recordings: {erratum}."
+
+
+def _listed(names: Iterable[str]) -> str:
+    shown = list(names)
+    return ", ".join(shown[:_MOST_LISTED]) + (", ..." if len(shown) > _MOST_LISTED else "")
