@@ -32,7 +32,7 @@ def read(root: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
     for subject in sorted({subject for subject, _ in found}):
         if subject not in people:
             reading.notes.append(f"{subject} is not in {_WORKBOOK}; its folder gives the class.")
-        person = people.get(subject, {}) | {"label": int(subject.startswith("MDD"))}
+        person = people.get(subject, {})
         for question in _QUESTIONS:
             recording = Recording(
                 subject=subject,
@@ -42,6 +42,7 @@ def read(root: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
                 audio=found.get((subject, f"{question}.wav")),
                 transcript=found.get((subject, f"{question}.txt")),
                 openface=tuple(filter(None, [found.get((subject, f"{question}.csv"))])),
+                label=int(subject.startswith("MDD")),
                 participant_only=True,
                 selection=Selection(turns="participant"),
                 **person,

@@ -1,6 +1,7 @@
 """The manifest: the only thing that the rest of Evimood knows about a corpus."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -92,7 +93,7 @@ class Corpus:
     def paths(self) -> set[Path]:
         return {source.path for recording in self.recordings for source in recording.sources}
 
-    @property
+    @cached_property
     def kinds(self) -> list[Kind]:
         """The kinds that are asked for, and that some recording can give."""
 

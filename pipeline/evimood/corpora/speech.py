@@ -81,7 +81,8 @@ def _turns(
     if recording.transcript is None:
         return [Turn(recording.text)] if recording.text else None
     try:
-        return dialogue(recording.transcript).turns(recording.turns and dialogue(recording.turns))
+        diarisation = dialogue(recording.turns) if recording.turns else None
+        return dialogue(recording.transcript).turns(diarisation)
     except (DamagedInputError, OSError) as error:
         return Problem.of(error)
 

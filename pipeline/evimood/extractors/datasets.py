@@ -38,7 +38,12 @@ _QUALITY = pa.schema(
 )
 
 
-def publish(corpus: Corpus, results: Mapping[tuple[str, Kind], Result], folder: Path) -> None:
+def publish(
+    corpus: Corpus,
+    results: Mapping[tuple[str, Kind], Result],
+    transcribed: Mapping[str, Result],
+    folder: Path,
+) -> None:
     errata = {r.recording: "; ".join(r.errata) or None for r in corpus.recordings}
     quality = [
         {
@@ -53,11 +58,16 @@ def publish(corpus: Corpus, results: Mapping[tuple[str, Kind], Result], folder: 
         pq.write_table(_manifest(corpus), draft / "manifest.parquet")
         pq.write_table(pa.Table.from_pylist(quality, _QUALITY), draft / "quality.parquet")
         for kind in corpus.kinds:
-            own = ((key[0], result) for key, result in results.items() if key[1] == kind)
-            entries = [(recording, r.entry) for recording, r in own if r.entry and r.outcome.rows]
-            for number, shard in enumerate(_shards(entries)):
-                (draft / kind).mkdir(exist_ok=True)
-                write_with_ids(shard, draft / kind / f"part-{number:05d}.parquet", {})
+            own = {key[0]: result for key, result in results.items() if key[1] == kind}
+            _write_dataset(own, draft / kind)
+        _write_dataset(transcribed, draft / "transcripts")
+
+
+def _write_dataset(results: Mapping[str, Result], folder: Path) -> None:
+    entries = [(name, own.entry) for name, own in results.items() if own.entry and own.outcome.rows]
+    for number, shard in enumerate(_shards(entries)):
+        folder.mkdir(exist_ok=True)
+        write_with_ids(shard, folder / f"part-{number:05d}.parquet", {})
 
 
 def write_with_ids(entries: list[tuple[str, Path]], path: Path, metadata: dict[str, str]) -> None:

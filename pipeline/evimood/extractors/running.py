@@ -19,6 +19,7 @@ from evimood.settings.runtime import RuntimeSettings
 _COSTS = {"voice": 0.025, "face": 0.11, "appearance": 0.19, "openface": 0.001, "transcript": 1.0}
 _TEXT_COST = 0.0005
 _TEXT_TASK_COST = 8.0
+_WHISPER_GIBIBYTES = 7.0
 _UNPROBED_SECONDS = 900.0
 
 Planned = Request | Problem | Outcome
@@ -62,7 +63,7 @@ def fulfil(
     missing = [request for key, request in requests.items() if key not in results]
     for model in {m.folder: m for r in missing for m in needed_weights(r.recipe)}.values():
         fetch(model, weights)
-    for task, error in run_tasks(title, list(_tasks(missing, whisper)), runtime, weights):
+    for task, error in run_tasks(title, list(tasks_for(missing, whisper)), runtime, weights):
         done = task.arguments[0]
         for request in done if isinstance(done, list) else [done]:
             if outcome := stored_outcome(request):
@@ -84,7 +85,7 @@ def tally(results: Iterable[Result]) -> str:
     return ", ".join(f"{count} {word}" for word, count in counts.items())
 
 
-def _tasks(requests: list[Request], whisper: Path | None) -> Iterator[Task]:
+def tasks_for(requests: list[Request], whisper: Path | None = None) -> Iterator[Task]:
     videos = defaultdict(list)
     for request in requests:
         match request.extractor:
@@ -94,7 +95,7 @@ def _tasks(requests: list[Request], whisper: Path | None) -> Iterator[Task]:
                 yield Task("evimood.extractors.face.openface:extract", (request,), _cost([request]))
             case "transcript":
                 function = "evimood.extractors.transcription:transcribe"
-                yield Task(function, (request, whisper), _cost([request]), uses_torch=True)
+                yield Task(function, (request, whisper), _cost([request]), True, _WHISPER_GIBIBYTES)
             case "face" | "appearance":
                 videos[request.input.sources].append(request)
     for both in videos.values():

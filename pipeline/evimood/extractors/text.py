@@ -51,7 +51,7 @@ def extract(context: Context, requests: Sequence[Request]) -> None:
 
 def _pieces(request: Request, tokenizer: Tokenizer) -> Iterator[Piece]:
     """Each sentence's tokens. One too long for mBERT is split evenly, never cut off."""
-    opening, closing = tokenizer.token_to_id("[CLS]"), tokenizer.token_to_id("[SEP]")
+    opening, closing = tokenizer.encode("").ids
     for time, line in request.input.lines:
         for sentence in split_sentences(line):
             ids = tokenizer.encode(sentence, add_special_tokens=False).ids

@@ -20,7 +20,6 @@ from evimood.errors import EvimoodError
 from evimood.runtime.progress import progress_bar
 from evimood.settings.runtime import Device, RuntimeSettings
 
-_WORKER_BYTES = 2 * 2**30
 _MOST_ON_ONE_GPU = 4
 
 
@@ -40,6 +39,7 @@ class Task:
     arguments: tuple[Any, ...]
     cost: float  # rough seconds, for the order of work and the time left
     uses_torch: bool = False
+    gibibytes: float = 2.5  # the most memory that a worker needs for it
 
 
 class TaskError(Exception):
@@ -52,7 +52,7 @@ def run_tasks(
     """Runs the tasks, longest first, and yields each as it ends. Results go to the store."""
     if not tasks:
         return
-    count = min(_worker_count(runtime), len(tasks))
+    count = min(_worker_count(runtime, max(task.gibibytes for task in tasks)), len(tasks))
     context = Context(max(1, cpu_count() // count), runtime.device, weights)
     workers = [_Worker(context) for _ in range(count)]
     torch_workers = workers[: _torch_worker_limit(runtime.device, count)]
@@ -83,10 +83,10 @@ def run_all(title: str, tasks: Sequence[Task], runtime: RuntimeSettings, weights
             raise EvimoodError(f"{title} stopped: {error}. Finished work is kept; run it again.")
 
 
-def _worker_count(runtime: RuntimeSettings) -> int:
+def _worker_count(runtime: RuntimeSettings, gibibytes_each: float) -> int:
     if runtime.workers != "auto":
         return runtime.workers
-    return max(1, min(cpu_count(), psutil.virtual_memory().total // _WORKER_BYTES))
+    return max(1, min(cpu_count(), int(psutil.virtual_memory().total / 2**30 / gibibytes_each)))
 
 
 def _torch_worker_limit(device: Device, count: int) -> int:

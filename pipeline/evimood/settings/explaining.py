@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from types import UnionType
 from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -33,17 +34,24 @@ def _locate(
 ) -> tuple[list[str], type[BaseModel]]:
     """The key as the user wrote it, and the section that holds it."""
     key: list[str] = []
-    section, annotation = root, root
+    section = root
+    annotation: Any = root
     for part in map(str, location):
         if get_origin(annotation) is dict:
             annotation = get_args(annotation)[1]
         elif _is_section(annotation) and part != "[key]":
             section, field = annotation, annotation.model_fields.get(part)
-            annotation = field.annotation if field else None  # type: ignore[assignment]
+            annotation = field and _when_given(field.annotation)
         else:
             break
         key.append(part)
     return key, section
+
+
+def _when_given(annotation: Any) -> Any:
+    """The section in `Section | None`."""
+    is_union = get_origin(annotation) is UnionType
+    return next(filter(_is_section, get_args(annotation)), None) if is_union else annotation
 
 
 def _is_section(annotation: Any) -> bool:

@@ -69,9 +69,9 @@ class SeveritySettings(Section):
     corpora: Distinct[Name] = ()
     modalities: Kinds = KINDS
     seeds: Seeds = (0,)
-    folds: Count = Field(default=5, ge=2)
+    folds: Count = Field(default=5, gt=1)
     repeats: Count = 1
-    inner_folds: Count = Field(default=4, ge=2)
+    inner_folds: Count = Field(default=4, gt=1)
     coverage: ProperShare = 0.9
     segments: SegmentSettings = SegmentSettings()
     network: NetworkSettings = NetworkSettings()

@@ -23,16 +23,17 @@ def run(study: Study) -> None:
     corpora = read_corpora(study)
     paths = [path for corpus in corpora.values() for path in corpus.paths]
     requester = Requester(study.store, content_digests(paths, study.store.digest_memo))
-    plans = [Plan(corpus, requester) for corpus in corpora.values()]
+    plans = {name: Plan(corpus, requester) for name, corpus in corpora.items()}
     recipes = feature_recipes(study.params.features)
-    planned = {plan.corpus.name: plan.features(recipes, _transcribe(study, plan)) for plan in plans}
+    transcribed = {name: _transcribe(study, plan) for name, plan in plans.items()}
+    planned = {name: plan.features(recipes, transcribed[name]) for name, plan in plans.items()}
     everything = [item for own in planned.values() for item in own.values()]
     fulfilled = fulfil("Extracting", everything, study.params.runtime, study.weights)
 
     study.features.mkdir(exist_ok=True)
     for name, own in planned.items():
         results = {key: fulfilled[item] for key, item in own.items()}
-        publish(corpora[name], results, study.features / name)
+        publish(corpora[name], results, transcribed[name], study.features / name)
         _show_failures(name, results)
     for manifest in study.features.glob("*/manifest.parquet"):
         if manifest.parent.name not in corpora:

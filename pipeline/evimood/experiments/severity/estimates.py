@@ -45,6 +45,6 @@ def ensemble(networks: Sequence[Estimates], ridge: np.ndarray, radius: float) ->
     return Estimates(
         blend(estimates.mean(axis=0), ridge),
         radius,
-        np.mean([own.aleatoric for own in networks], axis=0),
-        np.mean([own.epistemic for own in networks], axis=0) + estimates.var(axis=0),
+        np.array([own.aleatoric for own in networks]).mean(axis=0),
+        np.array([own.epistemic for own in networks]).mean(axis=0) + estimates.var(axis=0),
     )

@@ -1,0 +1,102 @@
+import shutil
+
+import pytest
+
+from evimood.corpora.problems import Problem
+from evimood.corpora.speech import read_speech
+from evimood.errors import EvimoodError
+from support import miniatures
+from support.studies import corpus_at
+
+
+def by_id(corpus):
+    return {recording.recording: recording for recording in corpus.recordings}
+
+
+def words(recording):
+    return [turn.text for turn in read_speech(recording).turns]
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_daic_woz(tmp_path, packed):
+    people = by_id(corpus_at(miniatures.daic_woz(tmp_path, packed), "daic-woz"))
+    splits = {str(p): split for split, own in miniatures.WOZ_SPLITS.items() for p in own}
+    assert {name: own.split for name, own in people.items()} == splits
+    assert (people["905"].score, people["905"].label) == (14, 1)
+    assert (people["901"].gender, people["902"].gender) == ("male", "female")
+    assert people["409"].label == 1
+    assert "contradicts" in people["409"].errata[-1]
+    for person in ("373", "451", "487", "901"):
+        assert words(people[person]) == [f"um {person} pots"]
+        assert read_speech(people[person]).spans == [(2.5, 2.6), (3, 5)]
+    assert read_speech(people["318"]).spans[-1] == pytest.approx((37.319917, 39.319917))
+    assert isinstance(read_speech(people["440"]).spans, Problem) == packed
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_e_daic(tmp_path, packed):
+    people = by_id(corpus_at(miniatures.e_daic(tmp_path, packed), "e-daic"))
+    assert len(people) == 12
+    assert (people["951"].label, people["951"].gender, people["958"].split) == (1, "female", "test")
+    assert len(people["951"].errata) == len(people["901"].errata) + 1
+    assert people["951"].openface[0].name == "951_OpenFace2.1.0_Pose_gaze_AUs.csv"
+    assert words(people["951"]) == ["well, 951 pots on the balcony", "backwards"]
+    assert read_speech(people["951"]).spans == [(3, 5)]
+
+
+@pytest.mark.parametrize(("name", "tasks"), [("avec2013", 1), ("avec2014", 2)])
+def test_avec_is_split_by_person_unless_the_official_split_is_named(tmp_path, name, tasks):
+    root = miniatures.MINIATURES[name](tmp_path)
+    default, official = corpus_at(root, name), corpus_at(root, name, split="official")
+    assert len(default.recordings) == 17 * tasks
+    assert not default.shares_people_across_splits
+    assert {own.split for own in default.recordings} == {"train", "dev", "test"}
+    assert official.shares_people_across_splits
+    visits = {own.visit: (own.subject, own.score, own.split) for own in official.recordings}
+    assert (visits["902_1"], visits["902_2"]) == (("902", 4, "train"), ("902", 26, "test"))
+
+
+def test_cmdc(tmp_path):
+    root = miniatures.cmdc(tmp_path)
+    answers = by_id(corpus_at(root, "cmdc"))
+    assert [name for name, own in answers.items() if own.audio][:2] == ["HC91_Q2", "HC91_Q10"]
+    assert (answers["MDD20_Q2"].score, answers["MDD21_Q2"].score) == (18, 27)
+    assert answers["MDD21_Q2"].errata
+    assert (answers["MDD91_Q2"].score, answers["MDD91_Q2"].label) == (9, 1)  # a diagnosis
+    assert [source.name for source in answers["HC92_Q2"].openface] == ["Q2.csv"]
+    assert words(answers["HC92_Q2"])[0] == "比如：我有1个朋友。"
+    assert by_id(corpus_at(root, "cmdc", scale="phq8"))["MDD20_Q2"].score == 16
+
+
+def test_eatd_in_both_of_its_layouts(tmp_path):
+    root = miniatures.eatd(tmp_path)
+    answers = by_id(corpus_at(root, "eatd"))
+    first, second = answers["t_901_neutral"], answers["v_901_neutral"]
+    assert (first.score, first.label, first.split) == (52.5, 0, "train")
+    assert (second.score, second.label, second.split) == (53.75, 1, "test")
+    assert first.audio.name == "neutral.wav"
+    assert answers["t_902_neutral"].audio is None
+
+    for folder in list(root.iterdir()):
+        (folder / "new_label.txt").unlink()
+        shutil.move(
+            folder, root / {"t": "Data", "v": "ValidationData"}[folder.name[0]] / folder.name[2:]
+        )
+    moved = by_id(corpus_at(root, "eatd"))
+    assert {k: own.score for k, own in moved.items()} == {
+        k: own.score for k, own in answers.items()
+    }
+
+
+def test_modma(tmp_path):
+    answers = by_id(corpus_at(miniatures.modma(tmp_path), "modma"))
+    own = answers["02990001_01"]
+    assert (own.score, own.label, own.task) == (7, 1, "interview")  # a diagnosis, below the cut-off
+    assert answers["02990001_19"].task == "passage"
+    assert "not a WAV" in answers["02010004_24"].errata[-1]
+
+
+@pytest.mark.parametrize("name", miniatures.MINIATURES)
+def test_the_wrong_folder_is_an_error_and_not_an_empty_corpus(tmp_path, name):
+    with pytest.raises(EvimoodError, match=str(tmp_path)):
+        corpus_at(tmp_path, name)

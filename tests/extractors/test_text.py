@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import AutoModel, BertTokenizer
+
+from evimood.extractors.requests import Input
+from evimood.extractors.sentences import split_sentences
+from evimood.runtime.weights import MBERT, weights_folder
+from support.extracting import run
+
+SENTENCES = ["I can't sleep at Café Zoë.", "我最近很累。", "أشعر بالحزن اليوم؟", "আমি ভালো আছি।"]
+
+
+def embed(*texts):
+    return [rows for rows, _ in run("text", *(Input(lines=((None, text),)) for text in texts))]
+
+
+def test_it_matches_transformers_called_directly():
+    (rows,) = embed(" ".join(SENTENCES))
+    folder = weights_folder() / MBERT.folder
+    tokenizer = BertTokenizer.from_pretrained(folder, do_lower_case=False)
+    model = AutoModel.from_pretrained(folder)
+    for sentence, found in zip(SENTENCES, rows.embedding, strict=True):
+        with torch.no_grad():
+            states = model(**tokenizer(sentence, return_tensors="pt")).last_hidden_state
+        np.testing.assert_allclose(found, states[0].mean(dim=0), atol=1e-4)
+    assert rows.time.isna().all()
+
+
+def test_a_sentence_does_not_depend_on_its_batch():
+    (alone,) = embed(SENTENCES[1])
+    _, among_others = embed(" ".join(SENTENCES), SENTENCES[1])
+    np.testing.assert_allclose(alone.embedding[0], among_others.embedding[0], atol=1e-5)
+
+
+def test_long_text_is_split_and_never_cut_off():
+    (rows,) = embed("好" * 600)
+    assert rows.tokens.tolist() == [302, 302]
+
+
+def test_turns_keep_their_times_and_no_words_is_no_row():
+    timed, blank = run("text", Input(lines=((1.5, "Yes. No."), (9.0, "Maybe"))), Input())
+    assert timed[0].time.tolist() == [1.5, 1.5, 9.0]
+    assert (len(blank[0]), blank[1].status) == (0, "empty")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            'It cost 3.5 euros. "Why?" ... Who knows',
+            ["It cost 3.5 euros.", '"Why?" ...', "Who knows"],
+        ),
+        ("很累！真的吗？嗯", ["很累！", "真的吗？", "嗯"]),
+        ("one\r\n\r\ntwo ", ["one", "two"]),
+    ],
+)
+def test_sentences(text, expected):
+    assert split_sentences(text) == expected
+
+
+@given(st.text('ab好 .!?。"\n\r\t।🙂'))
+def test_splitting_loses_no_character(text):
+    assert "".join("".join(split_sentences(text)).split()) == "".join(text.split())

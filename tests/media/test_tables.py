@@ -1,0 +1,98 @@
+import csv
+import io
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import load_workbook
+
+from evimood.errors import DamagedInputError
+from evimood.media import limits
+from evimood.media.sources import Source
+from evimood.media.tables import parse_number, read_table
+from support.miniatures import write_workbook
+from support.studies import write
+
+CLEAN = [{"subject": "007", "text": "fine, thanks"}, {"subject": "8", "text": "café"}]
+
+
+def cells_of(path, **options):
+    table = read_table(Source(path), lambda names: "subject" in names, "subject", **options)
+    return [{name: row[name] for name in ("subject", "text")} for row in table.rows]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'subject,text\n007,"fine, thanks"\n8,café\n',
+        '\ufeffSubject , TEXT\r\n007, "fine, thanks" \r\n\r\n,\r\n 8\u00a0,café',
+        "sep=;\nsubject;text\r\r\n007;fine, thanks\r\r\n8;café",
+        "Exported today\n\nsubject\ttext\t\r007\tfine, thanks\t\r8\tcafe\u0301\t\r",
+        ',subject,text\n0,007,"fine, thanks"\n,subject,text\n1,8,café,,\n\x1a',
+    ],
+)
+def test_saved_forms_read_like_the_clean_one(tmp_path, text):
+    assert cells_of(write(tmp_path / "table.csv", text)) == CLEAN
+
+
+def test_a_workbook_is_read_as_excel_shows_it(tmp_path):
+    rows = [["Title"], ["subject", "text"], [7, "fine, thanks"], [8.0, "café"]]
+    path = write_workbook(tmp_path / "table.xlsx", [["Read me"]], rows)
+    workbook = load_workbook(path)
+    workbook["Sheet2"]["A3"].number_format = "000"
+    workbook.save(path)
+    assert cells_of(path) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "subject,text\n1,fine, thanks", "row 2 has 3 cells"),
+        ("a.csv", 'subject,text\n1,"open\n2,next\n3,last', "quote on line 2 is never closed"),
+        ("a.csv", 'subject,text\n1,"open\n2,"next"\n', "quote on line 2 is never closed"),
+        ("a.csv", "subject,text,Text\n", "two columns are named 'text'"),
+        ("a.csv", "subject,text\n1,café".encode("cp1252"), "not UTF-8"),
+        ("a.csv", "subject,text\n1,a".encode("utf-16-le"), "not UTF-8"),
+        ("a.csv", "id,text\n1,a", "no row names the columns"),
+        ("a.csv", "", "empty"),
+        ("a.xlsx", "subject,text", "not an xlsx workbook"),
+        ("a.xls", "subject,text", "Save it as xlsx or CSV"),
+    ],
+)
+def test_what_cannot_be_read_safely_is_refused(tmp_path, name, content, cause):
+    with pytest.raises(DamagedInputError, match=cause):
+        cells_of(write(tmp_path / name, content))
+
+
+def test_an_oversized_table_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(limits.TABLE_BYTES + 2**20)
+    with pytest.raises(DamagedInputError, match="over the limit of 256 MiB"):
+        cells_of(tmp_path / "huge.csv")
+
+
+@given(
+    texts=st.lists(st.text("ab ,;|\"\t\n'=é好"), min_size=1, max_size=5),
+    separator=st.sampled_from(",;\t|"),
+    ending=st.sampled_from(["\n", "\r\n"]),
+)
+def test_any_cell_survives_any_separator(tmp_path, texts, separator, ending):
+    saved = io.StringIO()
+    writer = csv.writer(saved, delimiter=separator, lineterminator=ending)
+    writer.writerows([["subject", "text"], *enumerate(texts)])
+    found = [row["text"] for row in cells_of(write(tmp_path / "any.csv", saved.getvalue()))]
+    assert found == [unicodedata.normalize("NFC", text.strip()) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("cell", "number"), [("15,62", 15.62), ("0,125", 0.125), ("−3", -3), ("1e1", 10), ("NA", None)]
+)
+def test_numbers(cell, number):
+    assert parse_number(cell) == number
+
+
+@pytest.mark.parametrize("cell", ["1,234", "inf", "1_0", "12 points", "1.2.3"])
+def test_doubtful_numbers_are_refused(cell):
+    with pytest.raises(ValueError, match="Write"):
+        parse_number(cell)

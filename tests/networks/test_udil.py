@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.distance import jensenshannon, pdist
+from scipy.stats import entropy
+from sklearn.metrics.pairwise import rbf_kernel
+from torch.distributions import Dirichlet, kl_divergence
+
+from evimood.networks.alignment import jensen_shannon, partition, squared_mmd, symmetric_kl
+from evimood.networks.dirichlet import dirichlet_loss, probabilities, uncertainty
+from evimood.settings.sequential import AlignmentSettings
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def test_the_loss_is_the_expected_cross_entropy_plus_a_divergence():
+    alpha, labels = torch.tensor([[3.0, 1.5], [1.2, 6.0], [4.0, 2.0]]), torch.tensor([0, 1, 1])
+    draws = Dirichlet(alpha).sample((200_000,))[:, torch.arange(3), labels]
+    fit = dirichlet_loss(alpha, labels, annealing=0)
+    torch.testing.assert_close(fit, -draws.log().mean(0), atol=0.01, rtol=0)
+    misleading = Dirichlet(torch.tensor([[1, 1.5], [1.2, 1], [4, 1]]))
+    divergence = kl_divergence(misleading, Dirichlet(torch.ones(3, 2)))
+    torch.testing.assert_close(dirichlet_loss(alpha, labels, 0.5), fit + 0.5 * divergence)
+    assert uncertainty(torch.ones(1, 2)) == 1
+
+
+def test_divergences_match_scipy():
+    first, second = (probabilities(1 + 9 * torch.rand(20, 2).double()) for _ in range(2))
+    expected = jensenshannon(first.numpy(), second.numpy(), axis=1) ** 2
+    np.testing.assert_allclose(jensen_shannon(first, second), expected)
+    both_ways = entropy(first.numpy(), second.numpy(), axis=1) + entropy(
+        second.numpy(), first.numpy(), axis=1
+    )
+    np.testing.assert_allclose(symmetric_kl(first, second), both_ways / 2)
+
+
+def test_mmd_matches_scikit_learn():
+    first, second = torch.randn(6, 3).double(), torch.randn(4, 3).double() + 1
+    gamma = 1 / (2 * np.median(pdist(torch.cat([first, second]))) ** 2)
+    xx, yy, xy = (
+        rbf_kernel(*pair, gamma).mean()
+        for pair in [(first, first), (second, second), (first, second)]
+    )
+    assert squared_mmd(first, second).item() == pytest.approx(xx + yy - 2 * xy)
+    assert squared_mmd(first, second[:0]) == 0
+
+
+def test_each_class_has_its_own_threshold_and_its_uncertain_rows_are_set_aside():
+    chance = torch.tensor([0.50, 0.49, 0.46, 0.45, 0.1, 0.70, 0.72, 0.95, 0.96, 0.5])
+    strength = torch.tensor([50.0] * 4 + [20] + [50] * 4 + [3])
+    alpha = torch.stack([1 - chance, chance], dim=1) * strength[:, None]
+    labels = torch.tensor([0] * 5 + [1] * 5)
+    similar, dissimilar = partition(alpha, torch.ones(10, 2), labels, AlignmentSettings())
+    assert similar.nonzero().flatten().tolist() == [0, 1, 5, 6]
+    assert dissimilar.nonzero().flatten().tolist() == [2, 3, 7, 8]
+    lenient = AlignmentSettings(positive_sensitivity=3)
+    assert partition(alpha, torch.ones(10, 2), labels, lenient)[1].sum() == 2
+    assert not partition(alpha, alpha, labels, AlignmentSettings())[1].any()

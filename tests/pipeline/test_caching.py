@@ -1,0 +1,117 @@
+"""What `dvc repro` does again after each kind of change, and what it leaves in git."""
+
+import shutil
+
+import pandas as pd
+import pytest
+
+import evimood
+from support.media import demo_video, speech, write_wav
+from support.miniatures import voice_of
+from support.studies import TINY_TRAINING, command, repro, set_params, stages_run, write
+
+MARKER = "zanzibarquux"
+PREDICTIONS = ["severity/own/predictions.parquet", "sequential/main/predictions.parquet"]
+
+
+def small_study(folder, workers):
+    evimood.init(folder)
+    rows = ["subject,audio,video,score,split,text"]
+    for n in range(12):
+        write_wav(folder / "data" / f"{n}.wav", voice_of(n))
+        video, split = demo_video(n + 1) if n < 2 else "", "test" if n in {2, 11} else "train"
+        subject = "<script>=1+1" if n == 0 else f"{n:03d}"
+        rows.append(f"{subject},{n}.wav,{video},{2 * n},{split},I said {MARKER} {n} times.")
+    write(folder / "data" / "0.wav", "damaged")
+    table = write(folder / "data" / "table.csv", "\n".join(rows))
+    evimood.add("own", table, "table", study=folder, scale="phq9", participant_only=True)
+    set_params(folder, {**TINY_TRAINING, "runtime.workers": workers})
+    return folder, repro(folder)
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    return small_study(tmp_path_factory.mktemp("small"), workers=2)
+
+
+@pytest.fixture
+def study(first_run, tmp_path):
+    """A moved copy, so the raw files' paths have changed but not their content."""
+    return shutil.copytree(first_run[0], tmp_path / "copy")
+
+
+def test_a_damaged_recording_is_reported_and_the_rest_go_on(first_run):
+    folder, said = first_run
+    assert "27 extracted, 0 reused, 1 failed" in said
+    page = (folder / "reports" / "index.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;=1+1, voice failed: 0.wav: it is not audio" in page
+    assert "<script>" not in page
+    assert "synthetic" not in page
+
+
+def test_two_runs_from_nothing_agree_whatever_the_workers(first_run, tmp_path):
+    again, _ = small_study(tmp_path, workers=3)
+    for name in PREDICTIONS:
+        first, second = (pd.read_parquet(own / "models" / name) for own in (first_run[0], again))
+        pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
+def test_each_change_redoes_only_what_it_affects(study):
+    write_wav(study / "data" / "3.wav", speech(50))
+    said = repro(study)
+    assert "1 extracted, 26 reused, 1 failed" in said
+    assert "0 networks trained, 3 reused" in said  # the sequence uses text only
+
+    set_params(study, {"severity.training.updates": 4, "runtime.workers": 1})
+    assert stages_run(repro(study)) == {"scan", "severity", "report"}
+
+    set_params(study, {"features.face.frames_per_second": 5, "corpora.own.kinds": ["face", "text"]})
+    said = repro(study, "extract")
+    assert stages_run(said) == {"scan", "extract"}
+    assert "2 extracted, 12 reused, 0 failed" in said
+    assert not (study / "features" / "own" / "voice").exists()
+
+
+def test_a_passing_failure_is_tried_again(study):
+    set_params(study, {"features.face.frames_per_second": 6, "corpora.own.kinds": ["face"]})
+    set_params(study, {"severity.corpora": [], "sequential.orders": {}})
+    faces = study / ".evimood" / "store" / "face"
+    shutil.rmtree(faces)
+    faces.symlink_to(study / "unmounted")
+    assert "0 extracted, 0 reused, 2 failed" in repro(study, "extract")
+    faces.unlink()
+    assert "2 extracted, 0 reused, 0 failed" in repro(study, "extract")
+    assert stages_run(repro(study, "extract")) == {"scan"}
+
+
+def test_missing_media_stops_the_run_and_wipes_nothing(study):
+    for file in (study / "data").glob("*.wav"):
+        file.unlink()
+    table = pd.read_csv(study / "data" / "table.csv").drop(columns="video")
+    table.to_csv(study / "data" / "table.csv", index=False)
+    assert "Mount their drive" in command(study, "dvc", "repro", succeeds=False)
+    assert (study / "features" / "own" / "voice").is_dir()
+
+
+@pytest.mark.parametrize("where", [[], ["--temp"]])
+def test_a_dvc_experiment_reuses_the_store_and_puts_no_person_in_git(study, first_run, where):
+    said = command(study, "dvc", "exp", "run", *where, "-S", "severity.coverage=0.5")
+    assert "0 extracted, 27 reused" in said
+    assert "0 networks trained, 2 reused" in said
+    assert "coverage" in command(study, "dvc", "exp", "show", "--csv")
+    command(study, "git", "add", "--all")
+    history = command(study, "git", "log", "--all", "--patch", "--text", "--name-status")
+    tracked = history + command(study, "git", "ls-files")
+    assert not any(ending in tracked for ending in (".parquet", ".wav", ".csv", ".safetensors"))
+    assert not any((study / ".dvc" / "cache").rglob("*"))
+    for text in (
+        said,
+        first_run[1],
+        *map(read, [study / "dvc.lock", study / "reports/index.html"]),
+    ):
+        assert MARKER not in text
+    assert "table.csv" not in read(study / "dvc.lock")
+
+
+def read(path):
+    return path.read_text(encoding="utf-8")

@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import pytest
+
+from evimood.errors import EvimoodError
+from evimood.runtime.pool import Task, run_all, run_tasks
+from evimood.settings.runtime import RuntimeSettings
+
+TASKS = """
+import os
+from evimood.errors import EvimoodError
+
+def note(context, path):
+    context.report(0.5)
+    path.write_text(str(os.getpid()))
+
+def crash(context):
+    os._exit(9)
+
+def fill_disk(context):
+    raise OSError(28, "No space left on device")
+
+def refuse(context):
+    raise EvimoodError("mend the setting")
+"""
+
+
+@pytest.fixture(autouse=True)
+def task_module(tmp_path, monkeypatch):
+    (tmp_path / "some_tasks.py").write_text(TASKS)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def test_a_crash_or_a_full_disk_costs_one_task(tmp_path):
+    notes = [Task("some_tasks:note", (tmp_path / f"{n}.txt",), cost=n) for n in range(1, 7)]
+    tasks = [*notes, Task("some_tasks:crash", (), 3.5), Task("some_tasks:fill_disk", (), 2.5)]
+    ended = list(run_tasks("Test", tasks, RuntimeSettings(workers=2), Path()))
+    errors = {task.function: str(error) for task, error in ended if error}
+    assert len(ended) == 8
+    assert "crashed" in errors.pop("some_tasks:crash")
+    assert "No space left" in errors.pop("some_tasks:fill_disk")
+    assert not errors
+    workers = [path.read_text() for path in tmp_path.glob("*.txt")]
+    assert len(workers) == 6
+    assert 2 <= len(set(workers)) <= 3
+
+
+@pytest.mark.parametrize(("name", "message"), [("refuse", "mend"), ("crash", "run it again")])
+def test_needed_work_stops_with_its_cause(name, message):
+    with pytest.raises(EvimoodError, match=message):
+        run_all("Test", [Task(f"some_tasks:{name}", (), 1)], RuntimeSettings(), Path())

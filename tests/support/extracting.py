@@ -1,0 +1,48 @@
+"""Runs extractors in the test's own process, where their models stay loaded."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from evimood.extractors.entries import stored_outcome
+from evimood.extractors.recipes import feature_recipes, needed_weights
+from evimood.extractors.requests import Input, Request
+from evimood.extractors.running import tasks_for
+from evimood.media.sources import Source
+from evimood.runtime.pool import Context
+from evimood.runtime.weights import fetch, weights_folder
+from evimood.settings.features import FeatureSettings
+
+RECIPES = feature_recipes(FeatureSettings())
+_fetched = set()
+
+
+def run(extractor, *inputs):
+    """For each input, its rows (None if it failed) and its outcome."""
+    for model in needed_weights(RECIPES[extractor]):
+        if model.folder not in _fetched:
+            fetch(model, weights_folder())
+            _fetched.add(model.folder)
+    with TemporaryDirectory() as folder:
+        requests = [
+            Request(RECIPES[extractor], wanted, Path(folder, f"{number}.parquet"))
+            for number, wanted in enumerate(inputs)
+        ]
+        for task in tasks_for(requests):
+            resolve_name(task.function)(Context(2, "cpu", weights_folder()), *task.arguments)
+        return [
+            (pd.read_parquet(own.entry) if own.entry.exists() else None, stored_outcome(own))
+            for own in requests
+        ]
+
+
+def run_on(extractor, *paths, **options):
+    return run(extractor, Input(tuple(map(Source, paths)), **options))[0]
+
+
+def rows_of(extractor, *paths, **options):
+    rows, outcome = run_on(extractor, *paths, **options)
+    assert outcome.status == "ok", outcome
+    return rows

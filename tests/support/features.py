@@ -1,0 +1,84 @@
+"""Published features with a planted signal, made without the extractors."""
+
+from pkgutil import resolve_name
+
+import numpy as np
+import pyarrow as pa
+
+from evimood.corpora.manifest import Corpus, Recording
+from evimood.extractors.datasets import Features, publish
+from evimood.extractors.entries import embedding_type, stored_outcome, timed_schema, writing
+from evimood.extractors.face import columns
+from evimood.extractors.requests import Input, Request
+from evimood.extractors.running import Result
+from evimood.media.sources import Source
+from evimood.runtime.pool import Context
+from evimood.settings.corpora import CorpusSettings
+from evimood.settings.scales import SCALES
+from support.extracting import RECIPES
+
+WIDTH = 12
+_TEXT = timed_schema(sentence=pa.int32(), tokens=pa.int32(), embedding=embedding_type(WIDTH))
+
+
+def people(count, visits=1, tested=0, seed=0):
+    """The last `tested` are the test split; with none, there is no split."""
+    scores = np.random.default_rng(seed).integers(0, 21, (count, visits))
+    return [
+        Recording(
+            f"{person:03d}",
+            str(visit),
+            f"{person:03d}_{visit}",
+            video=Source("unused"),
+            text="unused",
+            score=float(score),
+            label=int(score >= 10),
+            split=("test" if person >= count - tested else "train") if tested else None,
+            synthetic=True,
+        )
+        for (person, visit), score in np.ndenumerate(scores)
+    ]
+
+
+def planted_features(folder, recordings, kinds=("face", "text"), severity=None, direction=0):
+    """`severity` gives, by recording, the score that the features express; by default its own."""
+    results = {}
+    for number, recording in enumerate(recordings):
+        generator = np.random.default_rng([number, direction])
+        signal = ((severity or {}).get(recording.recording, recording.score) - 10) / 4
+        for kind in kinds:
+            entry = folder.parent / "entries" / f"{folder.name}-{number}-{kind}.parquet"
+            request = Request(RECIPES[kind], Input(), entry)
+            schema, rows = (_face if kind == "face" else _text)(generator, signal, direction)
+            with writing(request, schema) as writer:
+                writer.add(rows)
+                writer.finish(None)
+            results[recording.recording, kind] = Result(stored_outcome(request), entry)
+    settings = CorpusSettings(format="table", path="unused", kinds=kinds)
+    publish(
+        Corpus(folder.name, settings, SCALES["phq8"], recordings, [], None), results, {}, folder
+    )
+    return Features(folder)
+
+
+def _face(generator, signal, direction):
+    frames = generator.integers(8, 40)
+    rows = {name: generator.normal(size=frames) for name in columns.DESCRIPTORS}
+    rows["AU12_r"] -= 2 * signal
+    rows["AU04_r"][:] = np.nan
+    flags = {"confidence": np.ones(frames), "success": np.ones(frames, np.int8)}
+    return columns.SCHEMA, {"time": np.arange(frames) / 5, **flags, **rows}
+
+
+def _text(generator, signal, direction):
+    count = generator.integers(2, 6)
+    embedding = generator.normal(size=(count, WIDTH))
+    embedding[:, direction] += 2 * signal
+    rows = {"time": [None] * count, "sentence": range(count), "tokens": [9] * count}
+    return _TEXT, {**rows, "embedding": embedding}
+
+
+def run_here(fits):
+    for fit in fits:
+        if not fit.entry.exists():
+            resolve_name(fit.task.function)(Context(1, "cpu", None), *fit.task.arguments)

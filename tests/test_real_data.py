@@ -1,0 +1,58 @@
+"""On real recordings, which cannot be shipped. docs/development.md describes their folder."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support.extracting import rows_of, run_on
+from support.studies import corpus_at
+
+# For each file: whether it has speech, and the bounds of the share of frames with a face.
+AWKWARD = {
+    "face-then-none.mov": ("no speech found", 0.3, 0.6),
+    "mpeg1.mpg": (None, 1, 1),
+    "no-face.mp4": ("no speech found", 0, 0),
+    "openface-714-columns.mp4": ("no speech found", 1, 1),
+    "openface-no-gaze.wmv": (None, 1, 1),
+    "three-faces-no-sound.avi": ("no sound track", 0.95, 1),
+    "vp6.flv": (None, 1, 1),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_files_give_features_or_the_right_reason(real_data, name):
+    reason, least, most = AWKWARD[name]
+    assert run_on("voice", real_data / "media" / name)[1].reason == reason
+    assert least <= run_on("face", real_data / "media" / name)[1].share_tracked <= most
+
+
+def test_openfaces_own_files_are_imported(real_data):
+    full, no_gaze = (
+        rows_of("openface", real_data / "media" / f"openface-{name}.csv")
+        for name in ("714-columns", "no-gaze")
+    )
+    assert full.notna().all(axis=None)
+    assert no_gaze.filter(like="gaze").isna().all(axis=None)
+    assert no_gaze.AU12_r.notna().any()
+
+
+def test_computed_columns_follow_openface(real_data):
+    folder, agreement = real_data / "first-impressions", []
+    for clip in ("clip04", "clip10", "clip16", "clip22", "clip28"):
+        ours = rows_of("face", folder / "videos" / f"{clip}.mp4")
+        theirs = rows_of("openface", folder / "openface" / f"{clip}.csv")
+        aligned = pd.merge_asof(ours[["time"]], theirs, on="time", direction="nearest")
+        columns = ["pose_Rx", "pose_Ry", "pose_Rz", "gaze_angle_x", "AU12_r", "AU25_r", "AU45_r"]
+        agreement.append(ours[columns].corrwith(aligned[columns]))
+    assert (np.median(agreement, axis=0) > [0.7, 0.8, 0.8, 0.5, 0.4, 0.4, 0.4]).all()
+
+
+def test_the_real_corpora_are_read_whole(real_data):
+    eatd = corpus_at(real_data / "eatd", "eatd")
+    assert len(eatd.subjects()) == 162
+    assert len({own.subject for own in eatd.recordings if own.label}) == 30
+    assert len({own.subject for own in eatd.recordings if own.split == "train"}) == 83
+    clips = corpus_at(real_data / "first-impressions" / "recordings.csv", scale="0-100")
+    assert (len(clips.subjects()), len(clips.recordings)) == (71, 72)
+    for table in (real_data / "text").glob("*.csv"):
+        assert len(corpus_at(table).subjects("label")) == 600
