@@ -28,7 +28,7 @@ features:
   appearance:
     frames_per_second: 5
   transcription:  # for corpora with `transcribe: true`
-    model: whisper-large-v3-turbo  # or whisper-small, whisper-tiny, or a model's folder
+    model: whisper-small  # or whisper-large-v3-turbo, whisper-tiny, or a model's folder
 
 severity:
   corpora: [interviews-en] # each is trained and tested by itself

@@ -11,7 +11,7 @@ def recordings_of(folder, text, **settings):
 
 
 def test_ids_stay_text_and_the_label_comes_from_the_cutoff(tmp_path):
-    text = "subject,audio,score,gender\n007,media\\a.wav,10,F\n7,b.wav,9.5,\nNA,c.wav,,male\n"
+    text = "subject,audio,score,gender\n007,media\\a.wav,10,F\n7.0,b.wav,9.5,\nNA,c.wav,,male\n"
     rows = [own.as_row() for own in recordings_of(tmp_path, text)]
     assert [(r["subject"], r["score"], r["label"], r["gender"]) for r in rows] == [
         ("007", 10, 1, "female"),

@@ -53,6 +53,7 @@ def test_turns_keep_their_times_and_no_words_is_no_row():
             'It cost 3.5 euros. "Why?" ... Who knows',
             ["It cost 3.5 euros.", '"Why?" ...', "Who knows"],
         ),
+        ("I don’t — “no”…", ['I don\'t - "no"...']),
         ("很累！真的吗？嗯", ["很累！", "真的吗？", "嗯"]),
         ("one\r\n\r\ntwo ", ["one", "two"]),
     ],

@@ -86,7 +86,17 @@ def test_any_cell_survives_any_separator(tmp_path, texts, separator, ending):
 
 
 @pytest.mark.parametrize(
-    ("cell", "number"), [("15,62", 15.62), ("0,125", 0.125), ("−3", -3), ("1e1", 10), ("NA", None)]
+    ("cell", "number"),
+    [
+        ("15,62", 15.62),
+        ("0,125", 0.125),
+        ("−3", -3),
+        ("1e1", 10),
+        ("１２．５", 12.5),
+        ("1.209,5", 1209.5),
+        ("1,209.5", 1209.5),
+        ("NA", None),
+    ],
 )
 def test_numbers(cell, number):
     assert parse_number(cell) == number

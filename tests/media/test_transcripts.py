@@ -39,6 +39,12 @@ def test_every_format_gives_the_same_turns(tmp_path, name):
     assert read_turns(Source(write(tmp_path / name, FORMS[name]))) == TURNS
 
 
+def test_one_cue_can_hold_two_speakers(tmp_path):
+    cue = "1\n00:00:01,000 --> 00:00:04,000\n- Ann: Tired,\nmostly.\n- Kim: Since when?\n"
+    own = dialogue(tmp_path, "a.srt", cue, speakers=("Ann",))
+    assert ([turn.text for turn in own.turns()], own.spans()) == (["Tired, mostly."], [])
+
+
 def test_whispers_own_tsv_is_in_milliseconds(tmp_path):
     path = write(tmp_path / "a.tsv", "start\tend\ttext\n0\t2500\tHello.\n")
     assert read_turns(Source(path)) == [Turn("Hello.", 0, 2.5)]

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that help is quick."""
 
+import io
 import json
 import sys
 from enum import StrEnum
@@ -136,6 +137,8 @@ def _nested(assignments: list[str]) -> dict[str, Any]:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # ids may not fit the console's encoding
     try:
         app()
     except EvimoodError as error:

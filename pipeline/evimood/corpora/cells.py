@@ -7,7 +7,7 @@ from evimood.corpora.manifest import Split
 from evimood.errors import DamagedInputError
 from evimood.media import limits
 from evimood.media.sources import Source
-from evimood.media.tables import Row, is_missing, parse_number
+from evimood.media.tables import Row, is_missing, parse_id, parse_number, plain_digits
 from evimood.settings.scales import Scale
 
 Value = TypeVar("Value")
@@ -72,9 +72,9 @@ def flag(text: str) -> int | None:
 def split(text: str) -> Split | None:
     if is_missing(text):
         return None
-    if text.casefold() not in _SPLITS:
+    if _code(text) not in _SPLITS:
         raise ValueError("is not a split. Write train, dev or test")
-    return _SPLITS[text.casefold()]
+    return _SPLITS[_code(text)]
 
 
 def channel(text: str) -> int | None:
@@ -99,5 +99,4 @@ def gender_by(codes: Mapping[str, str]) -> Callable[[str], str | None]:
 
 
 def _code(text: str) -> str:
-    whole, _, fraction = text.casefold().replace(",", ".").partition(".")
-    return whole if whole.isdecimal() and not fraction.strip("0") else text.casefold()
+    return parse_id(plain_digits(text)).casefold().rstrip(".")

@@ -19,7 +19,6 @@ from evimood.settings.runtime import RuntimeSettings
 _COSTS = {"voice": 0.025, "face": 0.11, "appearance": 0.19, "openface": 0.001, "transcript": 1.0}
 _TEXT_COST = 0.0005
 _TEXT_TASK_COST = 8.0
-_WHISPER_GIBIBYTES = 7.0
 _UNPROBED_SECONDS = 900.0
 
 Planned = Request | Problem | Outcome
@@ -95,7 +94,13 @@ def tasks_for(requests: list[Request], whisper: Path | None = None) -> Iterator[
                 yield Task("evimood.extractors.face.openface:extract", (request,), _cost([request]))
             case "transcript":
                 function = "evimood.extractors.transcription:transcribe"
-                yield Task(function, (request, whisper), _cost([request]), True, _WHISPER_GIBIBYTES)
+                yield Task(
+                    function,
+                    (request, whisper),
+                    _cost([request]),
+                    True,
+                    _whisper_gibibytes(whisper),
+                )
             case "face" | "appearance":
                 videos[request.input.sources].append(request)
     for both in videos.values():
@@ -113,6 +118,12 @@ def _text_tasks(requests: list[Request]) -> Iterator[Task]:
         if cost >= _TEXT_TASK_COST or request is requests[-1]:
             yield Task("evimood.extractors.text:extract", (group,), cost, uses_torch=True)
             group, cost = [], 0.0
+
+
+def _whisper_gibibytes(folder: Path | None) -> float:
+    """Weights may be stored at half the precision that they run in."""
+    files = folder.glob("*.safetensors") if folder else ()
+    return 1.5 + 2.5 * sum(file.stat().st_size for file in files) / 2**30
 
 
 def _cost(requests: list[Request]) -> float:

@@ -60,7 +60,8 @@ class Source:
                 text = "\0"
             if "\0" in text:
                 raise DamagedInputError(
-                    "it is not UTF-8 text. Save it again as UTF-8 (in Excel: 'CSV UTF-8')"
+                    "it is not UTF-8 text, or it holds NUL bytes. "
+                    "Save it again as UTF-8 (in Excel: 'CSV UTF-8')"
                 )
             return text
 

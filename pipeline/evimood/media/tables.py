@@ -18,6 +18,7 @@ from evimood.media.sources import Source
 _HEADER_WITHIN_ROWS = 30
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—", ".", "?"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+_GROUPED = re.compile(r"[+-]?\d{1,3}([ ',.])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
 
 NumberedCells = tuple[int, list[str]]
 
@@ -49,13 +50,26 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in _MISSING
 
 
+def parse_id(cell: str) -> str:
+    """An id is text, but a program that took it for a number may have added `.0`."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", cell)
+
+
+def plain_digits(cell: str) -> str:
+    """With ASCII digits and a decimal point, and without any unmistakable thousands separator."""
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    return text.replace(",", ".")
+
+
 def parse_number(cell: str) -> float | None:
     """None for a blank or a usual mark for missing. Raises ValueError with the cause."""
     if is_missing(cell):
         return None
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
         raise ValueError("could have a decimal or a thousands comma. Write it with a point")
-    plain = cell.replace(",", ".").replace("−", "-")
+    plain = plain_digits(cell)
     if not _NUMBER.fullmatch(plain):
         raise ValueError("is not a number. Write a plain number, or leave the cell empty")
     return float(plain)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from evimood.errors import DamagedInputError
 from evimood.media import limits
 from evimood.media.sources import Source
-from evimood.media.tables import Row, is_missing, read_table
+from evimood.media.tables import Row, is_missing, parse_id, plain_digits, read_table
 
 _TEXT = ("text", "value", "transcript", "utterance", "content")
 _START = ("start", "start_time", "begin", "onset")
@@ -23,9 +23,10 @@ _CLOCK = r"(?:\d+:){1,2}\d+(?:[.,]\d+)?"
 _CUE_TIMES = re.compile(rf"\s*({_CLOCK})\s*-->\s*({_CLOCK})")
 _VOICE_TAG = re.compile(r"<v(?:\.[^ >]*)?\s+([^>]+)>")
 _LABEL = re.compile(
-    rf"(?:[\[(]?{_CLOCK}[\])]?\s*)?(?:-\s*)?\[?([^\W\d][^:：\[\]!?。，]{{0,59}}?)\]?"
+    rf"(?:[\[(]?{_CLOCK}[\])]?\s*)?(?:-\s*)?\[?([^\W\d][^:：\[\]!?。，\n]{{0,59}}?)\]?"
     rf"\s*(?:[\[(]{_CLOCK}[\])])?\s*(?::(?!//|\d\d)|：)\s*"
 )
+_LABELLED_LINE = re.compile(rf"\n(?={_LABEL.pattern})")  # a second speaker within one cue
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ def _read_cues(source: Source) -> list[Turn]:
         start, end = map(_seconds, times.groups())
         body = _cue_body(lines[number + 1 : following], is_last=following == len(lines))
         untagged, *tagged = _VOICE_TAG.split(body)
-        for speaker, text in [(None, untagged), *zip(tagged[::2], tagged[1::2], strict=True)]:
+        plain = [(None, part) for part in _LABELLED_LINE.split(untagged)[::2]]
+        for speaker, text in [*plain, *zip(tagged[::2], tagged[1::2], strict=True)]:
             if words := _without_markup(text):
                 turns.append(Turn(words, start, end, speaker and html.unescape(speaker).strip()))
     return turns
@@ -141,9 +143,9 @@ def _read_rows(source: Source) -> list[Turn]:
         next((name for name in names if table.has(name)), None)
         for names in (_TEXT, _START, _END, _SPEAKER)
     )
-    if text is None and not (start and end and speaker):
+    others = set(table.columns) - {text, start, end, speaker, "", "confidence", "duration"}
+    if text is None and (others or not (start and end and speaker)):
         raise DamagedInputError("it has no column named text. Rename the column of words")
-    others = set(table.columns) - {text, start, end, speaker, "", "confidence"}
     if others and not (speaker and start):
         _refuse_unread(others, speaker, start)
     unit = 1000 if _is_whisper_tsv(source, table.columns, table.rows) else 1
@@ -152,7 +154,7 @@ def _read_rows(source: Source) -> list[Turn]:
             row[text] if text else "",
             _time_in(row, start, unit),
             _time_in(row, end, unit),
-            row[speaker] or None if speaker else None,
+            parse_id(row[speaker]) or None if speaker else None,
         )
         for row in table.rows
     ]
@@ -206,7 +208,7 @@ def _read_rttm(source: Source) -> list[Turn]:
 def _seconds(time: str) -> float | None:
     if is_missing(time):
         return None
-    parts = time.replace(",", ".").split(":")
+    parts = plain_digits(time).split(":")
     seconds = sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))
     if len(parts) > 3 or not abs(seconds) < 1e9:
         raise ValueError("not a time")

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 Kind = Literal["voice", "face", "appearance", "text"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -26,15 +26,22 @@ def _distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
     return items
 
 
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"found {value}, expected a number. Give one.")
+    return value
+
+
 Name = Annotated[str, AfterValidator(_folder_name)]
 Distinct = Annotated[tuple[Item, ...], AfterValidator(_distinct)]
-Count = Annotated[int, Field(strict=True, ge=1)]
-Number = Annotated[float, Field(strict=True)]
+Whole = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
+Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Positive = Annotated[Number, Field(gt=0)]
 Weight = Annotated[Number, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 ProperShare = Annotated[Number, Field(gt=0, lt=1)]
-Seeds = Annotated[Distinct[Annotated[int, Field(strict=True, ge=0, lt=2**31)]], Field(min_length=1)]
+Seeds = Annotated[Distinct[Annotated[Whole, Field(lt=2**31)]], Field(min_length=1)]
 Kinds = Annotated[Distinct[Kind], Field(min_length=1)]
 
 

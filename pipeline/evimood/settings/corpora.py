@@ -4,7 +4,17 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from evimood.settings.base import KINDS, Count, Distinct, Kind, Kinds, Number, Section, Weight
+from evimood.settings.base import (
+    KINDS,
+    Count,
+    Distinct,
+    Kind,
+    Kinds,
+    Number,
+    Section,
+    Weight,
+    Whole,
+)
 from evimood.settings.scales import parse_scale
 
 Format = Literal["table", "daic-woz", "e-daic", "avec2013", "avec2014", "cmdc", "eatd", "modma"]
@@ -54,7 +64,7 @@ class FilterSettings(Section):
 
 class ItemSettings(Section):
     columns: Distinct[str] = Field(min_length=1)
-    most_missing: int = Field(default=0, strict=True, ge=0)
+    most_missing: Whole = 0
     lowest: Number = 0
     highest: Number = 3
 

@@ -22,7 +22,7 @@ class AppearanceSettings(Section):
 
 
 class TranscriptionSettings(Section):
-    model: str = "whisper-large-v3-turbo"
+    model: str = "whisper-small"
 
 
 class FeatureSettings(Section):

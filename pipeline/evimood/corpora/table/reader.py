@@ -11,9 +11,19 @@ from evimood.corpora.table.visits import Numbered, complete
 from evimood.errors import DamagedInputError, EvimoodError, raise_problems, suggest
 from evimood.media.participant import Selection
 from evimood.media.sources import Source
-from evimood.media.tables import Row, Table, column_key, is_missing, parse_number, read_table
+from evimood.media.tables import (
+    Row,
+    Table,
+    column_key,
+    is_missing,
+    parse_id,
+    parse_number,
+    read_table,
+)
 from evimood.settings.corpora import COLUMNS, FILE_COLUMNS, CorpusSettings, ItemSettings
 from evimood.settings.scales import Scale
+
+_IDS = ("subject", "visit", "recording", "task", "speaker")
 
 
 def read(path: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
@@ -70,7 +80,8 @@ def _unread_column_notes(table: Table, settings: CorpusSettings) -> list[str]:
 
 
 def _renamed(row: Row, settings: CorpusSettings) -> Row:
-    return replace(row, cells=row.cells | {new: row[old] for new, old in settings.columns.items()})
+    named = row.cells | {new: row[old] for new, old in settings.columns.items()}
+    return replace(row, cells=named | {name: parse_id(named.get(name, "")) for name in _IDS})
 
 
 def _recording(row: Row, folder: Path, settings: CorpusSettings, scale: Scale | None) -> Recording:
