@@ -39,6 +39,15 @@ def test_every_format_gives_the_same_turns(tmp_path, name):
     assert read_turns(Source(write(tmp_path / name, FORMS[name]))) == TURNS
 
 
+@pytest.mark.parametrize(
+    ("times", "expected"),
+    [("2.5;1,212", (2.5, 1212)), ("2,5;1.212", (2.5, 1212)), ("1,100;1,212", (1.1, 1.212))],
+)
+def test_the_rest_of_the_file_says_whether_a_comma_is_decimal(tmp_path, times, expected):
+    path = write(tmp_path / "a.csv", f"start;end;text\n{times};Hi")
+    assert read_turns(Source(path)) == [Turn("Hi", *expected)]
+
+
 def test_one_cue_can_hold_two_speakers(tmp_path):
     cue = "1\n00:00:01,000 --> 00:00:04,000\n- Ann: Tired,\nmostly.\n- Kim: Since when?\n"
     own = dialogue(tmp_path, "a.srt", cue, speakers=("Ann",))

@@ -149,11 +149,12 @@ def _read_rows(source: Source) -> list[Turn]:
     if others and not (speaker and start):
         _refuse_unread(others, speaker, start)
     unit = 1000 if _is_whisper_tsv(source, table.columns, table.rows) else 1
+    grouping = _grouping_marks([row[name] for row in table.rows for name in (start, end) if name])
     return [
         Turn(
             row[text] if text else "",
-            _time_in(row, start, unit),
-            _time_in(row, end, unit),
+            _time_in(row, start, unit, grouping),
+            _time_in(row, end, unit, grouping),
             parse_id(row[speaker]) or None if speaker else None,
         )
         for row in table.rows
@@ -178,9 +179,16 @@ def _is_whisper_tsv(source: Source, columns: list[str], rows: list[Row]) -> bool
     return sum(int(row["end"]) - int(row["start"]) for row in rows) / len(rows) >= 300
 
 
-def _time_in(row: Row, column: str | None, unit: int) -> float | None:
+def _grouping_marks(times: list[str]) -> str:
+    """A pattern for the thousands separator. 1,212 is a thousand only beside the likes of 2.5."""
+    decimal = {m[1] for time in times if (m := re.search(r"([.,])(\d{1,2}|\d{4,})$", time))}
+    other = {".": ",", ",": "."}[decimal.pop()] if len(decimal) == 1 else ""
+    return rf"(?<=\d)[\s{other}](?=\d{{3}}(?!\d))"
+
+
+def _time_in(row: Row, column: str | None, unit: int, grouping: str) -> float | None:
     try:
-        seconds = _seconds(row[column]) if column else None
+        seconds = _seconds(re.sub(grouping, "", row[column])) if column else None
     except ValueError:
         raise DamagedInputError(
             f"row {row.number}: {column} is not a time. Give seconds, or hh:mm:ss.mmm"
