@@ -27,6 +27,13 @@ features:
     frames_per_second: 15  # a slower video gives all its frames
   appearance:
     frames_per_second: 5
+    model: timm/resnet50.a1_in1k  # ImageNet-trained; or another repository, folder or file
+    pixels: 112  # the side of the aligned face crop
+    architecture: torchvision  # or caffe, the original layout, as in VGGFace2's models
+    channels: rgb  # or bgr
+    mean:  # three numbers on the scale 0 to 255; by default, the model's own
+    deviation:
+    keep_crops: false  # true writes face images to features/ and the store
   transcription:  # for corpora with `transcribe: true`
     model: whisper-small  # or whisper-large-v3-turbo, whisper-tiny, or a model's folder
 
@@ -62,6 +69,12 @@ severity:
       orthogonality: 0.05
       auxiliary: 0.2
       evidence_penalty: 0.0001
+  fine_tuning:  # of the appearance backbone, once for each network; it wants a GPU
+    enabled: false  # needs features.appearance.keep_crops
+    updates: 500
+    batch_size: 64
+    learning_rate: 0.0001
+    oversampling: 0.5
 
 sequential:
   orders:     # a name for each list of corpora, learned first to last

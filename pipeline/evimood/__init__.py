@@ -17,6 +17,7 @@ _PUBLIC = {
     "add": "evimood.study.adding",
     "check": "evimood.study.checking",
     "extract": "evimood.extractors.standalone",
+    "preview": "evimood.extractors.face.preview",
 }
 __all__ = list(_PUBLIC)
 

@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from safetensors.numpy import save
 
-from evimood.experiments.severity.cohort import visit_timeline
+from evimood.errors import EvimoodError
 from evimood.experiments.severity.model import SeverityModel
 from evimood.experiments.severity.protocol import SeverityExperiment
 from evimood.experiments.visits import NotRunError
 from evimood.runtime.store import Store
 from evimood.settings.severity import SeveritySettings
+from support.extracting import RECIPES
 from support.features import people, planted_features, run_here
 
 SETTINGS = SeveritySettings(
@@ -71,12 +72,20 @@ def test_the_saved_model_gives_the_studys_own_predictions(tmp_path):
     experiment, predictions, model = finished(tmp_path, people(24, tested=4))
     model.save(tmp_path / "model")
     rows = predictions[predictions.method == "evimood"]
-    timelines = [
-        visit_timeline(experiment.features, [f"{s}_0"], ["face", "text"], 5) for s in rows.subject
-    ]
-    found = pd.DataFrame(SeverityModel.open(tmp_path / "model").predict(timelines))
+    opened, visits = SeverityModel.open(tmp_path / "model"), [[f"{s}_0"] for s in rows.subject]
+    found = pd.DataFrame(opened.predict(experiment.features, visits))
     np.testing.assert_allclose(found[OUTPUTS], rows[OUTPUTS], atol=1e-4)
     assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".safetensors"}
+
+
+@pytest.mark.parametrize("trained_on", ["face", "openface"])
+def test_a_model_refuses_face_columns_of_the_other_origin(tmp_path, monkeypatch, trained_on):
+    origins = {name: RECIPES[name] for name in ("face", "openface")}
+    monkeypatch.setitem(RECIPES, "face", origins.pop(trained_on))
+    _, _, model = finished(tmp_path, people(12, tested=2))
+    monkeypatch.setitem(RECIPES, "face", *origins.values())
+    with pytest.raises(EvimoodError, match="imported from OpenFace files"):
+        model.predict(planted_features(tmp_path / "other", people(2)), [["000_0"]])
 
 
 def test_a_fit_is_reused_until_something_that_it_uses_changes(tmp_path):

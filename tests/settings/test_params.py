@@ -20,7 +20,7 @@ TABLE = "corpora:\n  own: {format: table, path: a.csv%s}\n"
             "severity: {training: {update: 5}}",
             "severity.training.update: unknown key. Did you mean 'updates'?",
         ),
-        ("severity: {updates: 5}", "Did you mean severity.training.updates?"),
+        ("severity: {updates: 5}", "Did you mean severity.training.updates or"),
         (
             "severity: {folds: 1}",
             "severity.folds: found 1, expected greater than 1. The default is 5.",

@@ -7,27 +7,30 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from evimood.extractors.entries import stored_outcome
-from evimood.extractors.recipes import feature_recipes, needed_weights
+from evimood.extractors.recipes import chosen_models, feature_recipes, needed_weights
 from evimood.extractors.requests import Input, Request
 from evimood.extractors.running import tasks_for
 from evimood.media.sources import Source
+from evimood.runtime.layout import Study
 from evimood.runtime.pool import Context
 from evimood.runtime.weights import fetch, weights_folder
-from evimood.settings.features import FeatureSettings
+from evimood.settings.params import Params
 
-RECIPES = feature_recipes(FeatureSettings())
+DEFAULTS = Study(Path(), Params())
+RECIPES = feature_recipes(DEFAULTS)
 _fetched = set()
 
 
-def run(extractor, *inputs):
+def run(extractor, *inputs, study=DEFAULTS):
     """For each input, its rows (None if it failed) and its outcome."""
-    for model in needed_weights(RECIPES[extractor]):
+    recipe, chosen = feature_recipes(study)[extractor], chosen_models(study).get(extractor)
+    for model in needed_weights(recipe):
         if model.folder not in _fetched:
             fetch(model, weights_folder())
             _fetched.add(model.folder)
     with TemporaryDirectory() as folder:
         requests = [
-            Request(RECIPES[extractor], wanted, Path(folder, f"{number}.parquet"))
+            Request(recipe, wanted, Path(folder, f"{number}.parquet"), chosen)
             for number, wanted in enumerate(inputs)
         ]
         for task in tasks_for(requests):

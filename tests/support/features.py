@@ -2,6 +2,7 @@
 
 from pkgutil import resolve_name
 
+import cv2
 import numpy as np
 import pyarrow as pa
 
@@ -49,7 +50,9 @@ def planted_features(folder, recordings, kinds=("face", "text"), severity=None, 
         for kind in kinds:
             entry = folder.parent / "entries" / f"{folder.name}-{number}-{kind}.parquet"
             request = Request(RECIPES[kind], Input(), entry)
-            schema, rows = (_face if kind == "face" else _text)(generator, signal, direction)
+            schema, rows = {"face": _face, "text": _text, "appearance": _appearance}[kind](
+                generator, signal, direction
+            )
             with writing(request, schema) as writer:
                 writer.add(rows)
                 writer.finish(None)
@@ -76,6 +79,13 @@ def _text(generator, signal, direction):
     embedding[:, direction] += 2 * signal
     rows = {"time": [None] * count, "sentence": range(count), "tokens": [9] * count}
     return _TEXT, {**rows, "embedding": embedding}
+
+
+def _appearance(generator, signal, direction):
+    crops = np.clip(128 + 40 * signal + generator.normal(0, 10, (4, 48, 48, 3)), 0, 255)
+    rows = {"time": np.arange(4) / 5, "embedding": generator.normal(size=(4, WIDTH))}
+    rows["crop"] = [cv2.imencode(".jpg", crop.astype(np.uint8))[1].tobytes() for crop in crops]
+    return timed_schema(embedding=embedding_type(WIDTH), crop=pa.binary()), rows
 
 
 def run_here(fits):

@@ -4,6 +4,7 @@ from fractions import Fraction
 from functools import cache
 
 import av
+import cv2
 import numpy as np
 import soundfile
 
@@ -63,3 +64,10 @@ def write_video(
             block.sample_rate, block.pts = RATE, round(sound_start * RATE) + start
             container.mux(audio.encode(block))
     return path
+
+
+def placed(picture, x=0, y=0, scale=1.0, degrees=0, size=(640, 480)):
+    """On a larger canvas. Positive degrees turn it anticlockwise."""
+    motion = cv2.getRotationMatrix2D((96, 96), degrees, scale)
+    motion[:, 2] += (size[0] / 2 - 96 + x, size[1] / 2 - 96 + y)
+    return cv2.warpAffine(picture, motion, size, borderValue=picture[0, 0].tolist())

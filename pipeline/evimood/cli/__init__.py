@@ -23,6 +23,10 @@ app = typer.Typer(
 
 Speaker = Annotated[str | None, typer.Option(help="The participant's name in the transcripts.")]
 Channel = Annotated[int | None, typer.Option(min=1, help="The participant's channel, from 1.")]
+FaceRegion = Annotated[
+    str | None,
+    typer.Option(help="Where the participant is: left, right, top, bottom, or '0.5 0 1 0.5'."),
+]
 
 
 class Stage(StrEnum):
@@ -62,6 +66,7 @@ def add(
     ] = False,
     speaker: Speaker = None,
     channel: Channel = None,
+    face_region: FaceRegion = None,
     assignments: Annotated[
         list[str] | None,
         typer.Option(
@@ -75,6 +80,7 @@ def add(
         "participant_only": participant_only,
         "speaker": speaker,
         "channel": channel,
+        "face_region": face_region,
     }
     settings = {key: value for key, value in given.items() if value} | _nested(assignments or [])
     print("\n".join(evimood.add(name, path, corpus_format, **settings)))
@@ -100,11 +106,25 @@ def extract(
     kinds: Annotated[str, typer.Option(help="Separated by commas.")] = "voice,face,appearance,text",
     speaker: Speaker = None,
     channel: Channel = None,
+    face_region: FaceRegion = None,
+    params: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A params.yaml to take settings from.")
+    ] = None,
 ) -> None:
     """Extract features from audio, video, transcripts or OpenFace files, with no study."""
-    results = evimood.extract(files, out, kinds.split(","), speaker, channel)
+    results = evimood.extract(files, out, kinds.split(","), speaker, channel, face_region, params)
     if any(result.status == "failed" for result in results):
         raise typer.Exit(1)
+
+
+@app.command()
+def preview(
+    video: Path,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="An .mp4, .mov or .mkv to write.")],
+    face_region: FaceRegion = None,
+) -> None:
+    """Draw the tracked landmarks, head axes and gaze on a copy of a video."""
+    print(evimood.preview(video, out, face_region))
 
 
 @app.command(hidden=True)

@@ -69,7 +69,11 @@ def _media_leaks(
                 is_leak = recording.subject != other.subject
             else:
                 is_leak = frozenset((name, other_name)) in together
-            if is_leak and _is_one_person(recording, other) and _is_readable(source, recording):
+            if (
+                is_leak
+                and _is_one_person(source, recording, other)
+                and _is_readable(source, recording)
+            ):
                 yield (
                     f"{source} ({name}, subject {recording.subject}) is identical to {twin} "
                     f"({other_name}, subject {other.subject}). Remove the wrong one."
@@ -97,10 +101,13 @@ def _identical_media(corpora: Mapping[str, Corpus], memo: Path) -> list[list[Use
     return list(by_content.values())
 
 
-def _is_one_person(recording: Recording, other: Recording) -> bool:
-    """Two people may share a sound file, each with their own channel or name."""
-    sees_faces = recording.video or recording.openface
-    return bool(sees_faces) or recording.selection == other.selection
+def _is_one_person(source: Source, recording: Recording, other: Recording) -> bool:
+    """Two people may share a file, each with their own channel or name and their own region."""
+    if source in recording.openface:
+        return True
+    if source == recording.video and recording.face_area == other.face_area:
+        return True
+    return source == recording.sound and recording.selection == other.selection
 
 
 def _is_readable(source: Source, recording: Recording) -> bool:

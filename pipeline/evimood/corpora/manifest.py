@@ -8,7 +8,7 @@ from typing import Any, Literal
 from evimood.media.participant import Selection
 from evimood.media.sources import Source
 from evimood.settings.base import KINDS, Kind
-from evimood.settings.corpora import CorpusSettings
+from evimood.settings.corpora import WHOLE_PICTURE, Area, CorpusSettings
 from evimood.settings.scales import Scale
 
 Split = Literal["train", "dev", "test"]
@@ -36,6 +36,7 @@ class Recording:
     synthetic: bool = False
     participant_only: bool = False  # the sound holds no other voice
     selection: Selection = field(default_factory=Selection)
+    face_area: Area = WHOLE_PICTURE
     errata: tuple[str, ...] = ()
 
     @property

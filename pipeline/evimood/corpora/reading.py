@@ -13,7 +13,7 @@ from evimood.corpora.manifest import Corpus, Reading, Recording
 from evimood.corpora.table import reader as table
 from evimood.errors import DamagedInputError, EvimoodError, suggest
 from evimood.runtime.layout import Study
-from evimood.settings.corpora import CorpusSettings, Format
+from evimood.settings.corpora import WHOLE_PICTURE, CorpusSettings, Format
 from evimood.settings.scales import Scale, parse_scale
 
 
@@ -107,6 +107,8 @@ def _finished(recording: Recording, settings: CorpusSettings, scale: Scale | Non
     cutoff = scale.cutoff if scale else None
     if recording.label is None and recording.score is not None and cutoff is not None:
         recording = replace(recording, label=int(recording.score >= cutoff))
+    if recording.face_area == WHOLE_PICTURE != settings.face_region:
+        recording = replace(recording, face_area=settings.face_region)
     if settings.split == "none":
         recording = replace(recording, split=None)
     return with_errata(recording, settings.format)

@@ -57,31 +57,43 @@ class FeatureWriter:
         self._pending_bytes = 0
         self.rows = 0
 
-    def add(self, columns: Mapping[str, Any]) -> None:
+    def batch_of(self, columns: Mapping[str, Any]) -> pa.RecordBatch:
         """NaN becomes null. A matrix becomes one list column."""
         schema = self._writer.schema
         arrays = [_array(columns[field.name], field.type) for field in schema]
-        batch = pa.record_batch(arrays, schema=schema)
+        return pa.record_batch(arrays, schema=schema)
+
+    def add(self, columns: Mapping[str, Any]) -> None:
+        self.add_batch(self.batch_of(columns))
+
+    def add_batch(self, batch: pa.RecordBatch) -> None:
         self._pending.append(batch)
         self._pending_bytes += batch.nbytes
         self.rows += batch.num_rows
         if self._pending_bytes >= _ROW_GROUP_BYTES:
             self._flush()
 
-    def finish(self, empty_because: str | None, **measures: float | None) -> None:
+    def finish(
+        self, empty_because: str | None, doubt: str | None = None, **measures: float | None
+    ) -> None:
         self._flush()
-        outcome = Outcome("empty" if empty_because else "ok", empty_because, self.rows, **measures)
+        status: Status = "empty" if empty_because else "ok"
+        outcome = Outcome(status, empty_because or doubt, self.rows, **measures)
         self._writer.add_key_value_metadata({"evimood.outcome": json.dumps(asdict(outcome))})
 
-    def finish_tracked(self, tracked: int, frames: int, seconds: float) -> None:
+    def finish_tracked(
+        self, tracked: int, frames: int, seconds: float, doubt: str | None = None
+    ) -> None:
         if not frames:
             return self.finish("no video track")
         share = tracked / frames
         reason = None if tracked else "no face found"
-        self.finish(reason, seconds=seconds, seconds_kept=share * seconds, share_tracked=share)
+        self.finish(
+            reason, doubt, seconds=seconds, seconds_kept=share * seconds, share_tracked=share
+        )
 
     def _flush(self) -> None:
-        if self._pending_bytes:
+        if any(batch.num_rows for batch in self._pending):
             self._writer.write_table(pa.Table.from_batches(self._pending))
         self._pending, self._pending_bytes = [], 0
 

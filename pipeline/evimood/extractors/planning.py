@@ -84,7 +84,7 @@ class Plan:
     def _video(self, recording: Recording, recipe: Recipe) -> Planned:
         if recording.video is None:
             return Outcome("absent", "no video")
-        return self._requester.request(recipe, Input((recording.video,)))
+        return self._requester.request(recipe, Input((recording.video,), area=recording.face_area))
 
     def _text(
         self, recording: Recording, recipe: Recipe, transcribed: dict[str, Result]

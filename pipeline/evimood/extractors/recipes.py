@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from evimood.errors import EvimoodError, suggest
+from evimood.extractors.appearance.choosing import choose_backbone
 from evimood.runtime import weights
 from evimood.runtime.digests import content_digests, digest
 from evimood.runtime.layout import Study
-from evimood.settings.features import FeatureSettings, VoiceSettings
+from evimood.settings.features import VoiceSettings
 
 Recipe = dict[str, Any]
 
@@ -27,18 +28,18 @@ _LIBRARIES = {
 }
 
 
-def feature_recipes(settings: FeatureSettings) -> dict[str, Recipe]:
+def feature_recipes(study: Study) -> dict[str, Recipe]:
     """By extractor. `openface` makes the kind `face` from imported files."""
+    settings = study.params.features
     tracking = {**settings.face.model_dump(), "weights": weights.FACE_MODELS.identity}
     details = {
         "voice": {"speech": _speech(settings.voice), "descriptors": "eGeMAPSv02", "mfcc": 13},
         "face": tracking,
         "openface": {},
         "appearance": {
-            **settings.appearance.model_dump(),
+            **settings.appearance.model_dump(include={"frames_per_second", "pixels", "keep_crops"}),
+            **choose_backbone(study).recipe,
             "tracking": tracking,
-            "pixels": 112,
-            "weights": weights.RESNET.identity,
         },
         "text": {"pooling": "mean", "weights": weights.MBERT.identity},
     }
@@ -50,14 +51,19 @@ def transcript_recipe(study: Study, language: str | None) -> Recipe:
     if pinned := weights.WHISPERS.get(settings.transcription.model):
         identity = pinned.identity
     else:
-        files = [path for path in whisper_folder(study).iterdir() if path.is_file()]
+        files = [path for path in _whisper_folder(study).iterdir() if path.is_file()]
         found = content_digests(files, study.store.digest_memo)
         identity = {"sha256": digest({path.name: str(found[path]) for path in files})}
     details = {"speech": _speech(settings.voice), "language": language, "weights": identity}
     return _recipe("transcript", details)
 
 
-def whisper_folder(study: Study) -> Path:
+def chosen_models(study: Study) -> dict[str, Path]:
+    """Where the weights are, for the extractors whose model the user chooses."""
+    return {"appearance": choose_backbone(study).path, "transcript": _whisper_folder(study)}
+
+
+def _whisper_folder(study: Study) -> Path:
     model = study.params.features.transcription.model
     if model in weights.WHISPERS:
         return study.weights / model
@@ -72,6 +78,23 @@ def whisper_folder(study: Study) -> Path:
 def needed_weights(recipe: Recipe) -> list[weights.Weights]:
     named = [recipe.get("weights"), recipe.get("tracking", {}).get("weights")]
     return [model for model in weights.PINNED.values() if model.identity in named]
+
+
+def require_same_recipe(kind: str, trained_on: Recipe, offered: Recipe) -> None:
+    """Features of two recipes have the same column names, but not the same meaning."""
+    origins = {"openface": "imported from OpenFace files", "face": "computed from video"}
+    if trained_on["extractor"] != offered["extractor"]:
+        raise EvimoodError(
+            f"The model was trained on face columns {origins[trained_on['extractor']]}, but these "
+            f"were {origins[offered['extractor']]}. Give it the same sort, or train on this sort."
+        )
+    if differing := [
+        key for key in trained_on | offered if trained_on.get(key) != offered.get(key)
+    ]:
+        raise EvimoodError(
+            f"The model's {kind} features differ from these in {', '.join(differing)}. "
+            "Extract them with the recipe in its model.json."
+        )
 
 
 def provenance(extractor: str) -> dict[str, str]:

@@ -11,6 +11,7 @@ from evimood.media.spans import Span
 from evimood.media.transcripts import Turn
 from evimood.runtime.digests import digest
 from evimood.runtime.store import Store
+from evimood.settings.corpora import WHOLE_PICTURE, Area
 
 FORMAT_VERSION = 1
 
@@ -23,6 +24,7 @@ class Input:
     channel: int | None = None
     spans: tuple[Span, ...] | None = None  # the time to keep; None is all of it
     skipped: tuple[Span, ...] = ()  # the time to leave null
+    area: Area = WHOLE_PICTURE  # where to look for the face
     lines: tuple[Line, ...] = ()
 
     @classmethod
@@ -35,6 +37,7 @@ class Request:
     recipe: Recipe
     input: Input
     entry: Path
+    model: Path | None = None  # where the weights that the user chose are
 
     @property
     def extractor(self) -> str:
@@ -49,6 +52,7 @@ class Request:
 class Requester:
     store: Store
     digests: Mapping[Path, str | OSError]
+    models: Mapping[str, Path]  # by extractor
 
     def request(self, recipe: Recipe, wanted: Input) -> Request | Problem:
         """The key holds content only: no id and no path."""
@@ -59,4 +63,7 @@ class Requester:
                 return Problem.of(content)
             contents.append((content, source.member))
         key = digest([FORMAT_VERSION, recipe, vars(wanted) | {"sources": contents}])
-        return Request(recipe, wanted, self.store.entry(recipe["extractor"], key, ".parquet"))
+        name = recipe["extractor"]
+        return Request(
+            recipe, wanted, self.store.entry(name, key, ".parquet"), self.models.get(name)
+        )

@@ -54,7 +54,6 @@ def fulfil(
     planned: Iterable[Planned],
     runtime: RuntimeSettings,
     weights: Path,
-    whisper: Path | None = None,
 ) -> Results:
     requests = {item.key: item for item in planned if isinstance(item, Request)}
     known = {key: stored_outcome(request) for key, request in requests.items()}
@@ -62,7 +61,7 @@ def fulfil(
     missing = [request for key, request in requests.items() if key not in results]
     for model in {m.folder: m for r in missing for m in needed_weights(r.recipe)}.values():
         fetch(model, weights)
-    for task, error in run_tasks(title, list(tasks_for(missing, whisper)), runtime, weights):
+    for task, error in run_tasks(title, list(tasks_for(missing)), runtime, weights):
         done = task.arguments[0]
         for request in done if isinstance(done, list) else [done]:
             if outcome := stored_outcome(request):
@@ -84,7 +83,7 @@ def tally(results: Iterable[Result]) -> str:
     return ", ".join(f"{count} {word}" for word, count in counts.items())
 
 
-def tasks_for(requests: list[Request], whisper: Path | None = None) -> Iterator[Task]:
+def tasks_for(requests: list[Request]) -> Iterator[Task]:
     videos = defaultdict(list)
     for request in requests:
         match request.extractor:
@@ -93,16 +92,13 @@ def tasks_for(requests: list[Request], whisper: Path | None = None) -> Iterator[
             case "openface":
                 yield Task("evimood.extractors.face.openface:extract", (request,), _cost([request]))
             case "transcript":
-                function = "evimood.extractors.transcription:transcribe"
-                yield Task(
-                    function,
-                    (request, whisper),
-                    _cost([request]),
-                    True,
-                    _whisper_gibibytes(whisper),
+                function, memory = (
+                    "evimood.extractors.transcription:transcribe",
+                    _gibibytes(request),
                 )
+                yield Task(function, (request,), _cost([request]), True, memory)
             case "face" | "appearance":
-                videos[request.input.sources].append(request)
+                videos[request.input].append(request)
     for both in videos.values():
         uses_torch = any(request.extractor == "appearance" for request in both)
         yield Task("evimood.extractors.visual:extract", (both,), _cost(both), uses_torch)
@@ -120,9 +116,9 @@ def _text_tasks(requests: list[Request]) -> Iterator[Task]:
             group, cost = [], 0.0
 
 
-def _whisper_gibibytes(folder: Path | None) -> float:
+def _gibibytes(request: Request) -> float:
     """Weights may be stored at half the precision that they run in."""
-    files = folder.glob("*.safetensors") if folder else ()
+    files = request.model.glob("*.safetensors") if request.model else ()
     return 1.5 + 2.5 * sum(file.stat().st_size for file in files) / 2**30
 
 

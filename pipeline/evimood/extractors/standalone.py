@@ -13,7 +13,7 @@ from evimood.corpora.problems import Problem
 from evimood.errors import DamagedInputError, EvimoodError, suggest
 from evimood.extractors.datasets import write_with_ids
 from evimood.extractors.entries import Outcome, Status
-from evimood.extractors.recipes import feature_recipes
+from evimood.extractors.recipes import chosen_models, feature_recipes
 from evimood.extractors.requests import Input, Request, Requester
 from evimood.extractors.running import Planned, Result, fulfil, tally
 from evimood.media.containers import probe
@@ -22,12 +22,12 @@ from evimood.media.sources import Source
 from evimood.media.transcripts import TRANSCRIPT_SUFFIXES
 from evimood.runtime.digests import content_digests
 from evimood.runtime.files import replacing_file
+from evimood.runtime.layout import Study
 from evimood.runtime.progress import say
 from evimood.runtime.store import Store
-from evimood.runtime.weights import weights_folder
 from evimood.settings.base import KINDS, Kind
-from evimood.settings.features import FeatureSettings
-from evimood.settings.runtime import RuntimeSettings
+from evimood.settings.corpora import Area, area_option
+from evimood.settings.params import Params, load_params
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,15 @@ def extract(
     kinds: Sequence[str] = KINDS,
     speaker: str | None = None,
     channel: int | None = None,
+    face_region: object = None,
+    params: str | Path | None = None,
 ) -> list[Extracted]:
     """Writes `out/<stem>.<kind>.parquet` for each of `kinds` that each file can give.
 
     All speech in a sound file is used, unless `channel` picks the participant's. `speaker` names
-    the participant in a transcript. A damaged file is reported, and the rest go on.
+    the participant in a transcript, and `face_region` says where they are in a video. `params` is
+    a params.yaml to take the `features` and `runtime` settings from. A damaged file is reported,
+    and the rest go on.
     """
     listed = [files] if isinstance(files, str | Path) else files
     paths = list(dict.fromkeys(Path(file).absolute() for file in listed))
@@ -59,10 +63,19 @@ def extract(
     selection = Selection(speakers=(speaker,) if speaker else (), channel=channel)
     # Kept only until the outputs are written, so that an interrupted run resumes.
     store = Store(Path(out).absolute() / ".unfinished")
-    requester = Requester(store, content_digests(paths))
+    study = Study(
+        Path(params or "").absolute().parent, load_params(Path(params)) if params else Params()
+    )
+    requester = Requester(store, content_digests(paths), chosen_models(study))
+    recipes, area = feature_recipes(study), area_option(face_region)
     plans: dict[Path, tuple[Path, Kind, Planned]] = {}
     for path in paths:
-        for kind, planned in _plan(Source(path), wanted, selection, requester):
+        for kind, offer in _wanted_offers(Source(path), wanted, selection, area):
+            planned = (
+                offer
+                if isinstance(offer, Problem)
+                else requester.request(recipes[offer[0]], offer[1])
+            )
             output = Path(out) / f"{path.stem}.{kind}.parquet"
             if output in plans:
                 raise EvimoodError(
@@ -73,7 +86,7 @@ def extract(
 
     current = {output: _current(output, plan[2]) for output, plan in plans.items()}
     pending = [plan[2] for output, plan in plans.items() if not current[output]]
-    fulfilled = fulfil("Extracting", pending, RuntimeSettings(), weights_folder())
+    fulfilled = fulfil("Extracting", pending, study.params.runtime, study.weights)
     results = {output: current[output] or fulfilled[plan[2]] for output, plan in plans.items()}
     report = [_deliver(output, *plans[output][:2], results[output]) for output in plans]
     shutil.rmtree(store.root, ignore_errors=True)
@@ -89,12 +102,11 @@ def _known_kinds(kinds: Sequence[str]) -> list[Kind]:
     return [kind for kind in KINDS if kind in named]
 
 
-def _plan(
-    source: Source, wanted: list[Kind], selection: Selection, requester: Requester
-) -> Iterator[tuple[Kind, Planned]]:
-    recipes = feature_recipes(FeatureSettings())
+def _wanted_offers(
+    source: Source, wanted: list[Kind], selection: Selection, area: Area
+) -> Iterator[tuple[Kind, tuple[str, Input] | Problem]]:
     try:
-        offers = _offers(source, selection)
+        offers = _offers(source, selection, area)
     except (DamagedInputError, OSError) as error:
         is_text = source.suffix in TRANSCRIPT_SUFFIXES and "text" in wanted
         yield "text" if is_text else wanted[0], Problem.of(error)
@@ -102,18 +114,16 @@ def _plan(
     if not offers.keys() & set(wanted):
         say(f"{source.name} gives {' and '.join(offers)}, which was not asked for")
     for kind in wanted:
-        match offers.get(kind):
-            case (extractor, offer):
-                yield kind, requester.request(recipes[extractor], offer)
-            case None if kind == "voice" and "appearance" in offers:
-                say(f"{source.name}: no voice, since it has no sound track")
+        if kind in offers:
+            yield kind, offers[kind]
+        elif kind == "voice" and "appearance" in offers:
+            say(f"{source.name} (voice): no sound track")
 
 
-def _offers(source: Source, selection: Selection) -> dict[Kind, tuple[str, Input]]:
+def _offers(source: Source, selection: Selection, area: Area) -> dict[Kind, tuple[str, Input]]:
     """The kinds that the file can give, each with its extractor and input."""
-    whole = Input((source,))
     if _is_openface(source):
-        return {"face": ("openface", whole)}
+        return {"face": ("openface", Input((source,)))}
     if source.suffix in TRANSCRIPT_SUFFIXES:
         return {"text": ("text", Input.of_turns(Dialogue(source, selection).turns()))}
     info = probe(source)
@@ -121,7 +131,8 @@ def _offers(source: Source, selection: Selection) -> dict[Kind, tuple[str, Input
     if info.has_sound:
         offers["voice"] = ("voice", Input((source,), selection.channel))
     if info.has_picture:
-        offers |= {"face": ("face", whole), "appearance": ("appearance", whole)}
+        video = Input((source,), area=area)
+        offers |= {"face": ("face", video), "appearance": ("appearance", video)}
     return offers
 
 

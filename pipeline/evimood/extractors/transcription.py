@@ -27,13 +27,13 @@ _MOST_TOKENS_PER_SECOND = 12  # more than anyone says: it stops a model that rep
 _PROMPTS = {"zh": "以下是普通话的句子。"}
 
 
-def transcribe(context: Context, request: Request, model_folder: Path) -> None:
+def transcribe(context: Context, request: Request) -> None:
     wanted, language = request.input, request.recipe["language"]
     if language and language not in LANGUAGES:
         raise EvimoodError(
             f"language: Whisper has no code '{language}'. {suggest(language, LANGUAGES)}"
         )
-    whisper = _load(model_folder, torch_device(context.device, context.threads))
+    whisper = _load(request.model, torch_device(context.device, context.threads))
     with (
         remembering_damage(request),
         open_sound(wanted.sources[0], wanted.channel) as sound,

@@ -19,9 +19,8 @@ def data_section(features: Features) -> Section:
     manifest, quality = features.manifest, features.quality
     by_kind = dict(list(quality.groupby("kind", sort=False)))
     counts = {kind: rows.status.value_counts().to_dict() for kind, rows in by_kind.items()}
-    problems = quality[quality.status.isin(["failed", "empty"])].sort_values(
-        "status", ascending=False, kind="stable"
-    )
+    problems = pd.concat(quality[quality.status == status] for status in ("failed", "ok", "empty"))
+    problems = problems[problems.reason.notna()]
     errata = quality.drop_duplicates("recording").errata.dropna().str.split("; ").explode()
     return {
         "name": features.name,
@@ -35,6 +34,7 @@ def data_section(features: Features) -> Section:
         },
         "figure": figures.quality_bars(features.name, counts) if counts else None,
         "failed": int((quality.status == "failed").sum()),
+        "doubted": problems[problems.status == "ok"].recording.nunique(),
         "problem_count": len(problems),
         "problems": problems.head(MOST_PROBLEMS_LISTED).to_dict("records"),
         "errata": errata.value_counts(sort=False).to_dict(),

@@ -1,9 +1,11 @@
 """The `corpora` section: where each corpus is and how to read it."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from evimood.errors import EvimoodError
 from evimood.settings.base import (
     KINDS,
     Count,
@@ -28,6 +30,7 @@ Column = Literal[
     "text",
     "speaker",
     "channel",
+    "face_region",
     "score",
     "label",
     "split",
@@ -57,6 +60,37 @@ def _listed(value: Any) -> Any:
 Names = Annotated[Distinct[str], BeforeValidator(_listed)]
 
 
+Area = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the picture
+WHOLE_PICTURE: Area = (0.0, 0.0, 1.0, 1.0)
+_HALVES: dict[str, Area] = {
+    "left": (0.0, 0.0, 0.5, 1.0),
+    "right": (0.5, 0.0, 1.0, 1.0),
+    "top": (0.0, 0.0, 1.0, 0.5),
+    "bottom": (0.0, 0.5, 1.0, 1.0),
+}
+
+
+def parse_area(value: Any) -> Area:
+    """A half of the picture by name, or four numbers as a list or as text."""
+    text = " ".join(map(str, _listed(value))).strip().casefold()
+    with suppress(ValueError):
+        left, top, right, bottom = _HALVES.get(text) or map(float, text.replace(",", " ").split())
+        if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
+            return left, top, right, bottom
+    raise ValueError(
+        "is not a region. Write left, right, top or bottom, or the left, top, right and bottom "
+        "edges as shares of the picture, as in 0.5 0 1 0.5"
+    )
+
+
+def area_option(value: Any) -> Area:
+    """For a region given to a command or a function."""
+    try:
+        return WHOLE_PICTURE if value is None else parse_area(value)
+    except ValueError as error:
+        raise EvimoodError(f"The face region {value!r} {error}.") from None
+
+
 class FilterSettings(Section):
     tasks: Names | None = None
     min_seconds: Weight = 0
@@ -77,6 +111,7 @@ class CorpusSettings(Section):
     split: Literal["by-subject", "official", "none"] = "by-subject"
     kinds: Kinds = KINDS
     filters: dict[Kind, FilterSettings] = {}
+    face_region: Annotated[Area, BeforeValidator(parse_area)] = WHOLE_PICTURE
     transcribe: bool = False
     language: str | None = None
     participant_only: bool = False

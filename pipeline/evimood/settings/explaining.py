@@ -13,7 +13,6 @@ from evimood.errors import suggest
 
 _EXPECTED = {
     "tuple_type": "a list such as [a, b]",
-    "too_short": "a list with at least one entry",
     "model_type": "a section of `key: value` lines",
     "dict_type": "a section of `key: value` lines",
 }
@@ -78,6 +77,7 @@ def _cause(findings: list[ErrorDetails], root: type[BaseModel]) -> str:
         _EXPECTED.get(found["type"], re.sub(r"^\w+ should (be )?", "", found["msg"]))
         for found in findings
     )
+    expected = expected.replace(" after validation", "").removeprefix("have ")
     field = section.model_fields.get(key[-1]) if key else None
     default = field.default if field else None
     hint = f" The default is {default}." if isinstance(default, int | float | str) else ""

@@ -1,10 +1,10 @@
 """The `features` section. Each value is part of a recipe, so a change extracts again."""
 
-from typing import Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evimood.settings.base import Positive, ProperShare, Section, Weight
+from evimood.settings.base import Count, Positive, ProperShare, Section, Weight
 
 
 class VoiceSettings(Section):
@@ -19,6 +19,19 @@ class FaceSettings(Section):
 
 class AppearanceSettings(Section):
     frames_per_second: Positive = 5
+    model: str = "timm/resnet50.a1_in1k"
+    pixels: Count = Field(default=112, gt=31, le=512)
+    architecture: Literal["torchvision", "caffe"] = "torchvision"
+    channels: Literal["rgb", "bgr"] = "rgb"
+    mean: Annotated[tuple[Weight, ...], Field(min_length=3, max_length=3)] | None = None
+    deviation: Annotated[tuple[Positive, ...], Field(min_length=3, max_length=3)] | None = None
+    keep_crops: bool = False
+
+    @model_validator(mode="after")
+    def _on_the_scale_of_bytes(self) -> Self:
+        if self.deviation and max(self.deviation) < 1:
+            raise ValueError("mean and deviation are on the scale 0 to 255. Multiply them by 255.")
+        return self
 
 
 class TranscriptionSettings(Section):

@@ -41,6 +41,18 @@ class Params(Section):
                 raise ValueError(f"{key}: two names differ only in case. Rename one.")
         return self
 
+    @model_validator(mode="after")
+    def _fine_tuning_has_what_it_needs(self) -> Self:
+        appearance = self.features.appearance
+        if self.severity.fine_tuning.enabled and not appearance.keep_crops:
+            raise ValueError(
+                "severity.fine_tuning trains on face images. Set features.appearance.keep_crops "
+                "to true, which writes them to features/ and the store."
+            )
+        if self.severity.fine_tuning.enabled and appearance.model.endswith(".onnx"):
+            raise ValueError("severity.fine_tuning cannot train an ONNX model. Give safetensors.")
+        return self
+
     def _corpus_references(self) -> Iterator[tuple[str, str]]:
         yield from (("severity.corpora", name) for name in self.severity.corpora)
         for order, names in self.sequential.orders.items():

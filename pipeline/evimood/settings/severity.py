@@ -65,6 +65,14 @@ class TrainingSettings(Section):
     loss: LossSettings = LossSettings()
 
 
+class FineTuningSettings(Section):
+    enabled: bool = False
+    updates: Count = 500
+    batch_size: Count = Field(default=64, gt=1)
+    learning_rate: Positive = 0.0001
+    oversampling: Share = 0.5
+
+
 class SeveritySettings(Section):
     corpora: Distinct[Name] = ()
     modalities: Kinds = KINDS
@@ -76,3 +84,4 @@ class SeveritySettings(Section):
     segments: SegmentSettings = SegmentSettings()
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
+    fine_tuning: FineTuningSettings = FineTuningSettings()

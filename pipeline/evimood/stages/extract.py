@@ -7,7 +7,7 @@ from uuid import uuid4
 from evimood.corpora.reading import read_corpora
 from evimood.extractors.datasets import publish
 from evimood.extractors.planning import Plan
-from evimood.extractors.recipes import feature_recipes, transcript_recipe, whisper_folder
+from evimood.extractors.recipes import chosen_models, feature_recipes, transcript_recipe
 from evimood.extractors.requests import Requester
 from evimood.extractors.running import Result, fulfil, tally
 from evimood.runtime.digests import content_digests
@@ -22,9 +22,10 @@ _MOST_FAILURES_SHOWN = 10
 def run(study: Study) -> None:
     corpora = read_corpora(study)
     paths = [path for corpus in corpora.values() for path in corpus.paths]
-    requester = Requester(study.store, content_digests(paths, study.store.digest_memo))
+    digests = content_digests(paths, study.store.digest_memo)
+    requester = Requester(study.store, digests, chosen_models(study))
     plans = {name: Plan(corpus, requester) for name, corpus in corpora.items()}
-    recipes = feature_recipes(study.params.features)
+    recipes = feature_recipes(study)
     transcribed = {name: _transcribe(study, plan) for name, plan in plans.items()}
     planned = {name: plan.features(recipes, transcribed[name]) for name, plan in plans.items()}
     everything = [item for own in planned.values() for item in own.values()]
@@ -50,7 +51,7 @@ def _transcribe(study: Study, plan: Plan) -> dict[str, Result]:
         return {}
     planned = plan.transcripts(transcript_recipe(study, settings.language))
     title, runtime = f"Transcribing {plan.corpus.name}", study.params.runtime
-    fulfilled = fulfil(title, planned.values(), runtime, study.weights, whisper_folder(study))
+    fulfilled = fulfil(title, planned.values(), runtime, study.weights)
     results = {recording: fulfilled[item] for recording, item in planned.items()}
     say(f"{title}: {tally(results.values()).replace('extracted', 'transcribed')}")
     return results

@@ -23,7 +23,7 @@ def run_fits(title: str, fits: Sequence[Fit], study: Study) -> None:
     """Runs those that the store lacks."""
     missing = {fit.entry: fit.task for fit in fits if not fit.entry.exists()}
     run_all(title, list(missing.values()), study.params.runtime, study.weights)
-    print(f"{len(missing)} networks trained, {len(fits) - len(missing)} reused")
+    print(f"{title}: {len(missing)} networks trained, {len(fits) - len(missing)} reused")
 
 
 def record_not_run(folder: Path, error: NotRunError) -> None:

@@ -16,10 +16,20 @@ from evimood.runtime.digests import code_digest, content_digests, digest
 from evimood.runtime.files import write_json
 from evimood.runtime.layout import Study
 
-_MODELLING_CODE = ("networks", "statistics", "experiments/visits.py", "experiments/splits.py")
+_MODELLING_CODE = (
+    "networks",
+    "statistics",
+    "stages/fitting.py",
+    *(f"experiments/{name}.py" for name in ("visits", "splits", "eligibility", "model_files")),
+)
 _CODE = {
     "extract": ("extractors", "corpora", "media", "stages/extract.py"),
-    "severity": (*_MODELLING_CODE, "experiments/severity", "stages/severity.py"),
+    "severity": (
+        *_MODELLING_CODE,
+        "experiments/severity",
+        "stages/severity.py",
+        "extractors/appearance/backbones.py",
+    ),
     "sequential": (*_MODELLING_CODE, "experiments/sequential", "stages/sequential.py"),
     "report": ("reporting", "stages/report.py"),
 }
@@ -33,7 +43,7 @@ def run(study: Study) -> None:
     inputs: dict[str, dict[str, Any]] = {
         "extract": {
             "corpora": {name: _corpus_digest(study, corpus) for name, corpus in corpora.items()},
-            "recipes": feature_recipes(params.features),
+            "recipes": feature_recipes(study),
             "retry": retry.read_text() if retry.exists() else None,
         },
         "severity": {"settings": params.severity.model_dump()},

@@ -20,7 +20,14 @@ from evimood.media.tables import (
     parse_number,
     read_table,
 )
-from evimood.settings.corpora import COLUMNS, FILE_COLUMNS, CorpusSettings, ItemSettings
+from evimood.settings.corpora import (
+    COLUMNS,
+    FILE_COLUMNS,
+    WHOLE_PICTURE,
+    CorpusSettings,
+    ItemSettings,
+    parse_area,
+)
 from evimood.settings.scales import Scale
 
 _IDS = ("subject", "visit", "recording", "task", "speaker")
@@ -107,6 +114,9 @@ def _recording(row: Row, folder: Path, settings: CorpusSettings, scale: Scale | 
         gender=cells.cell(row, "gender", cells.gender_by(settings.gender_codes)),
         age=cells.cell(row, "age", parse_number),
         synthetic=bool(cells.cell(row, "synthetic", cells.flag)),
+        face_area=cells.cell(row, "face_region", parse_area)
+        if row["face_region"]
+        else WHOLE_PICTURE,
         participant_only=settings.participant_only,
         selection=Selection(
             speakers=(*settings.speaker, *filter(None, [row["speaker"]])),

@@ -27,7 +27,8 @@ class Cohort:
         with np.load(self.folder / f"{visit}.npz") as saved:
             kinds = [kind for kind in self.widths if kind in saved]
             streams = {kind: Stream(saved[kind], saved[f"{kind}_steps"]) for kind in kinds}
-            return Timeline(int(saved["length"]), streams)
+            crops = [crop.tobytes() for crop in np.split(saved["crops"], saved["crop_ends"])[:-1]]
+            return Timeline(int(saved["length"]), streams, crops)
 
 
 def visit_timeline(
@@ -57,6 +58,8 @@ def build_cohort(
         ):
             own = visit_timeline(features, recordings, kinds, steps_per_second)
             arrays = {"length": np.array(own.length), "score": np.array(score)}
+            arrays["crops"] = np.frombuffer(b"".join(own.crops), np.uint8)
+            arrays["crop_ends"] = np.cumsum([len(crop) for crop in own.crops], dtype=int)
             for kind, stream in own.streams.items():
                 arrays |= {kind: stream.values, f"{kind}_steps": stream.steps}
                 widths[kind] = stream.values.shape[1]

@@ -83,7 +83,7 @@ class Network:
             for kind, stream in timeline.streams.items()
             if kind in self.scalers
         }
-        return replace(timeline, streams=streams)
+        return Timeline(timeline.length, streams)
 
     @torch.inference_mode()
     def evidence(self, scaled: Sequence[Timeline]) -> np.ndarray:

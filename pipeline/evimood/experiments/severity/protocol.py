@@ -16,11 +16,12 @@ from evimood.experiments.severity.estimates import (
     blend,
     ensemble,
 )
-from evimood.experiments.severity.fits import Fit, plan_fit
+from evimood.experiments.severity.fits import Fit, FitPlanner, Tuning
 from evimood.experiments.severity.model import SeverityModel
 from evimood.experiments.severity.ridge import fit_ridge
 from evimood.experiments.splits import subject_folds
 from evimood.experiments.visits import NotRunError, members, usable_visits
+from evimood.extractors.appearance.choosing import Backbone
 from evimood.extractors.datasets import Features
 from evimood.runtime.store import Store
 from evimood.settings.severity import SeveritySettings
@@ -44,9 +45,15 @@ class SeverityExperiment:
     """Make it, run its `fits`, then ask for its `results`."""
 
     def __init__(
-        self, features: Features, settings: SeveritySettings, store: Store, scratch: Path
+        self,
+        features: Features,
+        settings: SeveritySettings,
+        store: Store,
+        scratch: Path,
+        backbone: Backbone | None = None,
     ) -> None:
-        self.features, self.settings, self._store = features, settings, store
+        """With a `backbone`, each network fine-tunes it. Run the `tunings` before the fits."""
+        self.features, self.settings = features, settings
         kinds = [kind for kind in features.kinds if kind in settings.modalities]
         self.visits, self.left_out = usable_visits(features, "score", kinds)
         self.held_out = held_out_split(self.visits.split)
@@ -62,15 +69,15 @@ class SeverityExperiment:
             settings.segments.steps_per_second,
             scratch / features.name,
         )
-        self._rounds = [
-            self._round(seed, *division)
-            for seed in settings.seeds
-            for division in self._divisions()
-        ]
-        if not self.held_out:  # the saved model learns from everyone
-            self._rounds.insert(
-                0, self._round(settings.seeds[0], 0, 0, np.zeros(len(self.visits), bool))
-            )
+        self._planner = FitPlanner(store, self.cohort, settings, backbone)
+        divisions = [(seed, *own) for seed in settings.seeds for own in self._divisions()]
+        if not self.held_out:  # the saved model, which comes first, learns from everyone
+            divisions.insert(0, (settings.seeds[0], 0, 0, np.zeros(len(self.visits), bool)))
+        self._rounds = [self._round(*own, is_saved=n == 0) for n, own in enumerate(divisions)]
+
+    @property
+    def tunings(self) -> list[Tuning]:
+        return [fit.tuning for fit in self.fits if fit.tuning]
 
     @property
     def fits(self) -> list[Fit]:
@@ -78,9 +85,9 @@ class SeverityExperiment:
 
     def results(self) -> tuple[pd.DataFrame, SeverityModel]:
         """The held-out predictions of every method, and the model to save."""
-        finished = [self._finish(own) for own in self._rounds]
-        tables = [table for own, _ in finished for table in own if len(table)]
-        return pd.concat(tables, ignore_index=True), finished[0][1]
+        tables, model = self._finish(self._rounds[0])
+        tables += [table for own in self._rounds[1:] for table in self._finish(own)[0]]
+        return pd.concat(filter(len, tables), ignore_index=True), model
 
     def _divisions(self) -> Iterator[tuple[int, int, np.ndarray]]:
         """The repeat, the fold, and which visits are held out."""
@@ -91,19 +98,17 @@ class SeverityExperiment:
             folds = subject_folds(self._subjects, self.cohort.scores, self.settings.folds, repeat)
             yield from ((repeat, fold, folds == fold) for fold in range(self.settings.folds))
 
-    def _round(self, seed: int, repeat: int, fold: int, is_held_out: np.ndarray) -> Round:
+    def _round(
+        self, seed: int, repeat: int, fold: int, is_held_out: np.ndarray, is_saved: bool
+    ) -> Round:
         train, test = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
         count = self.settings.inner_folds
         inner = subject_folds(self._subjects[train], self.cohort.scores[train], count, seed)
         fits = [
-            plan_fit(
-                self._store,
-                self.cohort,
-                (train[inner != number], train[inner == number], test),
-                self.settings,
-                seed * count + number,
+            self._planner.fit(
+                (train[inner != n], train[inner == n], test), seed * count + n, is_saved
             )
-            for number in range(count)
+            for n in range(count)
         ]
         return Round(seed, repeat, fold, train, test, inner, fits)
 
@@ -116,7 +121,9 @@ class SeverityExperiment:
 
         networks, on_test, networks_out_of_fold = [], [], np.empty(len(scores))
         for number, fit in enumerate(own.fits):
-            networks.append(load_file(fit.entry))
+            networks.append(
+                load_file(fit.entry) | (fit.tuning.read("encoder.") if fit.tuning else {})
+            )
             validation, test = np.split(networks[-1].pop("evidence"), [len(fit.validation)])
             estimates = averaged_over_segments(validation, coverage).estimate
             networks_out_of_fold[own.inner_folds == number] = estimates

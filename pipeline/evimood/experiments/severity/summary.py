@@ -16,6 +16,7 @@ def summarise_severity(experiment: SeverityExperiment, predictions: pd.DataFrame
     tested = predictions.drop_duplicates(["subject", "visit"])
     return {
         "modalities": list(experiment.cohort.widths),
+        "fine_tuned": bool(experiment.tunings),
         "held_out_split": experiment.held_out,
         "folds": settings.folds,
         "repeats": settings.repeats,

@@ -29,11 +29,20 @@ class Timeline:
 
     length: int
     streams: dict[Kind, Stream]
+    crops: Sequence[bytes] = ()  # a face image for each step of `appearance`, if they were kept
+
+    def with_appearance(self, embeddings: np.ndarray) -> "Timeline":
+        """With a fine-tuned encoder's embeddings of the crops in place of the extracted ones."""
+        if "appearance" not in self.streams:
+            return self
+        tuned = Stream(embeddings, self.streams["appearance"].steps)
+        return Timeline(self.length, self.streams | {"appearance": tuned})
 
 
 def timeline(recordings: Sequence[Mapping[Kind, pa.Table]], steps_per_second: float) -> Timeline:
     """The recordings of a visit, end to end. Time in which nothing was measured is cut out."""
     parts: dict[Kind, list[Stream]] = {}
+    crops: list[bytes] = []
     length = sentences = 0
     for tables in recordings:
         timed = {
@@ -44,6 +53,9 @@ def timeline(recordings: Sequence[Mapping[Kind, pa.Table]], steps_per_second: fl
             placed = Stream(stream.values, length + np.searchsorted(clock, stream.steps))
             parts.setdefault(kind, []).append(placed)
         length += len(clock)
+        if (looks := tables.get("appearance")) and "crop" in looks.column_names:
+            _, firsts = _steps(looks["time"].to_numpy(), steps_per_second)
+            crops += looks["crop"].take(firsts).to_pylist()
         if "text" in tables:
             values = embedding_matrix(tables["text"])
             parts.setdefault("text", []).append(Stream(values, sentences + np.arange(len(values))))
@@ -54,7 +66,12 @@ def timeline(recordings: Sequence[Mapping[Kind, pa.Table]], steps_per_second: fl
         )
         for kind, own in parts.items()
     }
-    return Timeline(length, {kind: own for kind, own in streams.items() if len(own.steps)})
+    return Timeline(length, {kind: own for kind, own in streams.items() if len(own.steps)}, crops)
+
+
+def _steps(time: np.ndarray, steps_per_second: float) -> tuple[np.ndarray, np.ndarray]:
+    """The steps that have rows, and the first row of each."""
+    return np.unique(np.floor((time + 0.002) * steps_per_second), return_index=True)
 
 
 def _pooled(kind: Kind, table: pa.Table, steps_per_second: float) -> Stream:
@@ -63,7 +80,7 @@ def _pooled(kind: Kind, table: pa.Table, steps_per_second: float) -> Stream:
     values = _inputs(kind, table, time)
     is_measured = ~np.isnan(values).all(axis=1)
     time, values = time[is_measured], values[is_measured]
-    steps, starts = np.unique(np.floor((time + 0.002) * steps_per_second), return_index=True)
+    steps, starts = _steps(time, steps_per_second)
     if not len(steps):
         return Stream(values, steps)
     is_known = ~np.isnan(values)

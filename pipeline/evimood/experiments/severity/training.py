@@ -26,12 +26,12 @@ def train(context: Context, fit: Fit) -> None:
     device = torch_device(context.device, threads=1)
     torch.manual_seed(fit.seed)
     cohort, components = fit.cohort, fit.settings.network.embedding_components
-    scalers = fit_scalers(map(cohort.timeline, fit.train), len(fit.train), components)
+    scalers = fit_scalers(map(fit.timeline, fit.train), len(fit.train), components)
     scores = cohort.scores[fit.train]
     network = Network(scalers, np.array([scores.mean(), scores.std() or 1]), fit.settings, device)
 
     def scaled(visits: np.ndarray) -> list[Timeline]:
-        return [network.scaled(cohort.timeline(visit)) for visit in visits]
+        return [network.scaled(fit.timeline(visit)) for visit in visits]
 
     validation = scaled(fit.validation)
     _optimise(network, fit, scaled(fit.train), validation, context)

@@ -1,55 +1,60 @@
-"""Collecting one recording's tracked frames into the rows of `face`."""
+"""The rows of `face` for one video."""
 
 from collections import defaultdict
 
 import numpy as np
 
-from evimood.extractors.face.action_units import action_units, facial_distances
+from evimood.extractors.entries import FeatureWriter
+from evimood.extractors.face.action_units import action_units
 from evimood.extractors.face.columns import DESCRIPTORS, GAZE, POSE
+from evimood.extractors.face.measures import distances, textures
+from evimood.extractors.face.models import FaceModels
+from evimood.extractors.face.people import NOBODY, Person
 from evimood.extractors.face.pose import pose_and_gaze
-from evimood.extractors.face.tracking import Face
+from evimood.extractors.face.tracking import Face, Tracker
 
 _MESHES_HELD = 512
 
 
-class Describer:
+class FaceOutput:
     """Action units need the whole recording, so each frame is kept as a few dozen numbers."""
 
-    def __init__(self) -> None:
+    def __init__(self, writer: FeatureWriter, models: FaceModels) -> None:
+        self.writer, self._models = writer, models
         self._times: list[float] = []
-        self._confidences: list[float] = []
-        self._held: list[tuple[np.ndarray, np.ndarray, tuple[int, int]]] = []
+        self._people: list[Person] = []
+        self._held: list[tuple[np.ndarray, np.ndarray, tuple[int, ...], dict[str, float]]] = []
         self._measures: dict[str, list[np.ndarray]] = defaultdict(list)
 
-    def add_missing(self, time: float) -> None:
+    def add(self, time: float, picture: np.ndarray, face: Face | None) -> None:
         self._times.append(time)
-        self._confidences.append(0.0)
-
-    def add(self, time: float, face: Face, eyes: np.ndarray, picture: np.ndarray) -> None:
-        self._times.append(time)
-        self._confidences.append(face.confidence)
-        self._held.append((face.mesh, eyes, (picture.shape[1], picture.shape[0])))
+        self._people.append(face.person if face else NOBODY)
+        if face:
+            eyes = self._models.eyes(picture, face.mesh)
+            numbers = textures(picture, face) | {"confidence": face.confidence}
+            self._held.append((face.mesh, eyes, picture.shape[1::-1], numbers))
         if len(self._held) == _MESHES_HELD:
             self._measure_held()
 
-    def columns(self) -> dict[str, np.ndarray]:
+    def write(self, tracker: Tracker) -> None:
         self._measure_held()
-        measures = {name: np.concatenate(parts) for name, parts in self._measures.items()}
-        confidence = np.array(self._confidences)
-        success = confidence > 0
+        success = np.array([tracker.is_main(person) for person in self._people], bool)
+        is_kept = success[np.array([person is not NOBODY for person in self._people], bool)]
+        measures = {name: np.concatenate(parts)[is_kept] for name, parts in self._measures.items()}
         columns = {name: np.full(len(success), np.nan) for name in DESCRIPTORS}
+        columns["confidence"] = np.zeros(len(success))
         if success.any():
-            found = {name: measures[name] for name in (*POSE, *GAZE)} | action_units(measures)
-            for name, values in found.items():
+            direct = {name: measures[name] for name in (*POSE, *GAZE, "confidence")}
+            for name, values in (direct | action_units(measures)).items():
                 columns[name][success] = values
-        flags = {"confidence": confidence, "success": success.astype(np.int8)}
-        return {"time": np.array(self._times), **flags, **columns}
+        self.writer.add({"time": self._times, "success": success.astype(np.int8), **columns})
 
     def _measure_held(self) -> None:
         if not self._held:
             return
-        meshes, eyes, sizes = map(np.array, zip(*self._held, strict=True))
-        measured = pose_and_gaze(meshes, eyes, sizes) | facial_distances(meshes, eyes)
+        meshes, eyes, sizes, numbers = map(np.array, zip(*self._held, strict=True))
+        measured = {name: np.array([own[name] for own in numbers]) for name in numbers[0]}
+        measured |= pose_and_gaze(meshes, eyes, sizes) | distances(meshes, eyes)
         for name, values in measured.items():
             self._measures[name].append(values)
         self._held = []

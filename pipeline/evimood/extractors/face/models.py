@@ -43,13 +43,11 @@ class FaceModels:
         self._mesh = _Model(folder / "face_landmark.tflite")
         self._iris = _Model(folder / "iris_landmark.tflite")
 
-    def detect(self, picture: np.ndarray) -> list[Region]:
-        """A region around each face. The second detector is for faces that fill the picture."""
-        height, width = picture.shape[:2]
-        whole = Region(complex(width, height) / 2, max(width, height))
-        for model, anchors in self._detectors:
-            boxes, logits = model(whole.cut(picture, model.pixels), darkest=-1)
-            if faces := _distinct_faces(whole, boxes / model.pixels, logits[:, 0], anchors):
+    def detect(self, picture: np.ndarray, square: Region, is_tile: bool = False) -> list[Region]:
+        """A region around each face. The second detector is for faces that fill the square."""
+        for model, anchors in self._detectors[: 1 if is_tile else 2]:
+            boxes, logits = model(square.cut(picture, model.pixels), darkest=-1)
+            if faces := _distinct_faces(square, boxes / model.pixels, logits[:, 0], anchors):
                 return faces
         return []
 

@@ -1,7 +1,7 @@
 """Head pose and gaze from landmarks, in OpenFace's camera model, units and signs.
 
 The camera's x axis points right in the picture, y down, and z away from the camera.
-Arrays have one row for each frame. docs/features.md says how the constants were set.
+Arrays have one row for each frame. docs/face.md says how the constants were set.
 """
 
 import numpy as np
@@ -18,8 +18,8 @@ _RIGID_RADIUS_MM = 62.0
 _ORIGIN_MM = np.array([0.0, 32.0, -9.0])  # OpenFace's origin, from the centre of those landmarks
 
 _EYE_CORNERS, _PUPIL = [0, 8], 16
-_GAZE_PER_EYE_WIDTH = np.array([1.0, 1.15])
-_GAZE_PER_HEAD_TURN = np.array([0.85, 0.57])
+_GAZE_PER_EYE_WIDTH = np.array([0.6, 1.0])
+_GAZE_PER_HEAD_TURN = np.array([0.82, 0.62])
 _GAZE_OFFSETS = np.array([[0.11, 0.12], [-0.14, 0.12]])  # for each eye
 
 

@@ -1,9 +1,12 @@
 """Tilted squares of a picture, and cutting them out."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
+from evimood.settings.corpora import Area
 
 # Where ArcFace puts the eyes, nose tip and mouth corners in a crop of 112 pixels.
 _ALIGNED = np.array(
@@ -16,7 +19,7 @@ _ALIGNED = np.array(
     ]
 )
 _ALIGNED_LANDMARKS = [[33, 133], [362, 263], [4, 4], [61, 61], [291, 291]]
-ALIGNED_PIXELS = 112
+_SMALLEST_TILE_PIXELS = 300
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,15 @@ class Region:
         crop = cv2.warpAffine(picture, matrix, (size, size), flags=flags)
         return cv2.resize(crop, (pixels, pixels), interpolation=cv2.INTER_AREA)
 
+    def meets(self, other: "Region") -> bool:
+        """Whether the two are around one face."""
+        return abs(self.centre - other.centre) < max(abs(self.side), abs(other.side)) / 4
+
+    def is_within(self, picture: np.ndarray, area: Area) -> bool:
+        left, top, right, bottom = area
+        x, y = self.centre.real / picture.shape[1], self.centre.imag / picture.shape[0]
+        return left <= x <= right and top <= y <= bottom
+
     def to_picture(self, points: np.ndarray) -> np.ndarray:
         """From (n, 3) in shares of the region's side to (n, 3) in the picture's pixels."""
         placed = self.centre + (as_complex(points) - (0.5 + 0.5j)) * self.side
@@ -58,10 +70,26 @@ def region_around(points: np.ndarray, direction: complex, margin: float) -> Regi
     return Region((low + high) / 2 * tilt, size * margin * tilt)
 
 
-def aligned_crop(picture: np.ndarray, mesh: np.ndarray) -> np.ndarray:
+def search_squares(picture: np.ndarray, area: Area) -> list[Region]:
+    """A square around the whole area, then ever smaller overlapping tiles for distant faces."""
+    left, top, right, bottom = np.multiply(area, picture.shape[1::-1] * 2)
+    longest = max(right - left, bottom - top)
+    squares = [Region(complex(left + right, top + bottom) / 2, longest)]
+    for side in (side for side in (longest / 2, longest / 4) if side >= _SMALLEST_TILE_PIXELS):
+        xs, ys = (
+            np.linspace(
+                low + side / 2, high - side / 2, max(1, math.ceil((high - low) / side / 0.9))
+            )
+            for low, high in ((left, right), (top, bottom))
+        )
+        squares += [Region(complex(x, y), side) for x in xs for y in ys]
+    return squares
+
+
+def aligned_crop(picture: np.ndarray, mesh: np.ndarray, pixels: int = 112) -> np.ndarray:
     """The face as face-recognition models expect it, by the best similarity transform."""
     found = as_complex(mesh[_ALIGNED_LANDMARKS].mean(axis=1))
-    template = (_ALIGNED + (0.5 + 0.5j)) / ALIGNED_PIXELS - (0.5 + 0.5j)
+    template = (_ALIGNED + (0.5 + 0.5j)) / 112 - (0.5 + 0.5j)
     spread = found - found.mean()
     side = np.vdot(spread, spread) / np.vdot(spread, template - template.mean())
-    return Region(found.mean() - template.mean() * side, side).cut(picture, ALIGNED_PIXELS)
+    return Region(found.mean() - template.mean() * side, side).cut(picture, pixels)

@@ -1,59 +1,171 @@
-"""Following one face: detect it once, then place each frame's mesh where the last one was."""
+"""Following one person's face through a video.
 
-from dataclasses import dataclass
+Each frame's mesh is placed where the last one was. The detector runs after a cut or a loss, and
+now and then to see who else is there. Which person the video is about is known only at its end.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from evimood.extractors.face.models import FACE_MARGIN, FaceModels
-from evimood.extractors.face.regions import Region, as_complex, region_around
+from evimood.extractors.face.people import NOBODY, People, Person, signature
+from evimood.extractors.face.regions import Region, as_complex, region_around, search_squares
+from evimood.settings.corpora import WHOLE_PICTURE, Area
 
 _LEAST_CONFIDENCE = 0.5
 _SETTLED_SHIFT = 0.1  # of the region's side
+_UNBROKEN_CORRELATION = 0.88  # between frames; below it there was a cut or a jerk
+_LEARN_SECONDS, _SURVEY_SECONDS, _CLOSE_LOOK_SECONDS = 0.5, 2.0, 1.0
+_FIRST_FRAME_SECONDS = 0.05
+_MOST_FACES = 6
+_LEAD_TO_SWITCH = 1.3  # so that two equal faces do not take turns
+_NOTICED_SHARE = 0.1  # of the main person's prominence
 
 
 @dataclass(frozen=True)
 class Face:
     mesh: np.ndarray
     confidence: float
-
-    @property
-    def region(self) -> Region:
-        points = as_complex(self.mesh)
-        return region_around(points, points[263] - points[33], FACE_MARGIN)
+    region: Region
+    person: Person = NOBODY
 
 
 class Tracker:
-    """Starts on the largest face. After losing it, takes the face nearest to where it was."""
+    def __init__(self, models: FaceModels, area: Area = WHOLE_PICTURE) -> None:
+        """Faces whose centre is outside `area` are ignored."""
+        self._models, self._area = models, area
+        self._people = People()
+        self._frames: Counter[Person] = Counter()
+        self._face: Face | None = None  # in the last frame
+        self._last_seen: Face | None = None
+        self._thumbnail = np.zeros(0)
+        self._bystanders: list[Face] = []  # as of the last search
+        self._leader = NOBODY
+        self._time = -_FIRST_FRAME_SECONDS
+        self._due = {"learn": 0.0, "survey": 0.0, "close look": 0.0}
 
-    def __init__(self, models: FaceModels) -> None:
-        self._models = models
-        self._last: Region | None = None
-        self._is_following = False
-
-    def find(self, picture: np.ndarray) -> Face | None:
-        face = self._fit(picture, self._last) if self._is_following and self._last else None
-        if face is None:
-            face = self._search(picture)
-        self._is_following = face is not None
+    def find(self, time: float, picture: np.ndarray) -> Face | None:
+        face = self._follow(picture)
+        if face is None or time >= self._due["survey"]:
+            face = self._search(time, picture, face)
         if face:
-            self._last = face.region
+            if self._is_due("learn", time, _LEARN_SECONDS):
+                person = self._people.learn(face.person, signature(picture, face.region))
+                face = replace(face, person=person)
+            self._credit([face, *self._bystanders], time - self._time)
+            self._frames[face.person] += 1
+            self._thumbnail, self._last_seen = _thumbnail(picture, face.region), face
+        self._face, self._time = face, time
         return face
 
-    def _search(self, picture: np.ndarray) -> Face | None:
-        last = self._last
-        regions = self._models.detect(picture)
-        if not regions:
+    @cached_property
+    def main(self) -> Person | None:
+        """The person who is the largest face for longest. Ask only at the video's end."""
+        leader = self._leader.root
+        passed_over = {person.root for person in leader.seen_beside}
+        candidates = [person for person in self._people.known if person not in passed_over]
+        return max(candidates, key=lambda person: person.prominence, default=None)
+
+    def is_main(self, person: Person) -> bool:
+        return person.root is self.main
+
+    def main_frames(self) -> int:
+        return sum(count for person, count in self._frames.items() if self.is_main(person))
+
+    def doubt(self) -> str | None:
+        """Set if someone else is seen enough to be the participant."""
+        least = _NOTICED_SHARE * self.main.prominence if self.main else 0
+        if not any(own is not self.main and own.prominence > least for own in self._people.known):
             return None
-        best = min(regions, key=lambda r: abs(r.centre - last.centre) if last else -abs(r.side))
-        rough = self._fit(picture, best)
-        return rough and self._fit(picture, rough.region)
+        return (
+            "more than one person is seen, and the largest face for the longest time was kept. "
+            "Check with `evimood preview`, or name a face_region"
+        )
+
+    def _credit(self, faces: list[Face], seconds: float) -> None:
+        """Size counts only between faces seen together: in a call, each has their own camera."""
+        largest = max(abs(face.region.side) for face in faces)
+        for face in faces:
+            face.person.root.prominence += seconds * abs(face.region.side) / largest
+
+    def _follow(self, picture: np.ndarray) -> Face | None:
+        last = self._face
+        if (
+            last is None
+            or _thumbnail(picture, last.region) @ self._thumbnail < _UNBROKEN_CORRELATION
+        ):
+            return None
+        face = self._fit(picture, last.region)
+        return face and replace(face, person=last.person)
+
+    def _search(self, time: float, picture: np.ndarray, followed: Face | None) -> Face | None:
+        """The most prominent person's face, of all that are in the picture."""
+        faces = self._other_faces(time, picture, followed)
+        views = [signature(picture, face.region) for face in faces]
+        people = self._people.identify(views, beside=followed.person if followed else None)
+        faces = [replace(face, person=person) for face, person in zip(faces, people, strict=True)]
+        faces += [followed] if followed else []
+        if not faces:
+            return None
+
+        def rank(face: Face) -> tuple[float, float]:
+            lead = _LEAD_TO_SWITCH if face.person is self._leader.root else 1
+            return face.person.prominence * lead, abs(face.region.side)
+
+        best, *self._bystanders = sorted(faces, key=rank, reverse=True)
+        if best.person.prominence >= self._leader.root.prominence * _LEAD_TO_SWITCH:
+            self._leader = best.person
+        is_waiting = best.person is not self._leader.root  # for the leader to come back
+        self._due["survey"] = time + (_LEARN_SECONDS if is_waiting else _SURVEY_SECONDS)
+        return best
+
+    def _other_faces(self, time: float, picture: np.ndarray, followed: Face | None) -> list[Face]:
+        whole, *tiles = search_squares(picture, self._area)
+        faces = [followed] if followed else []
+        self._add_faces(faces, picture, self._models.detect(picture, whole))
+        if self._last_seen and not any(face.region.meets(self._last_seen.region) for face in faces):
+            # The detector misses a small face, and one that has turned far aside.
+            last = self._last_seen.region
+            near = self._models.detect(picture, Region(last.centre, 3 * abs(last.side)))
+            self._add_faces(faces, picture, near or ([last] if self._face else []))
+        if not faces and self._is_due("close look", time, _CLOSE_LOOK_SECONDS):
+            for tile in tiles:
+                self._add_faces(faces, picture, self._models.detect(picture, tile, is_tile=True))
+        return faces[1:] if followed else faces
+
+    def _add_faces(self, faces: list[Face], picture: np.ndarray, regions: list[Region]) -> None:
+        def is_new(region: Region) -> bool:
+            return not any(region.meets(face.region) for face in faces)
+
+        for region in sorted(regions, key=lambda own: -abs(own.side))[:_MOST_FACES]:
+            rough = self._fit(picture, region) if is_new(region) else None
+            if (face := rough and self._fit(picture, rough.region)) and is_new(face.region):
+                faces.append(face)
 
     def _fit(self, picture: np.ndarray, region: Region) -> Face | None:
-        face = Face(*self._models.mesh(picture, region))
-        if face.confidence >= _LEAST_CONFIDENCE and _shift(region, face.region) > _SETTLED_SHIFT:
-            face = Face(*self._models.mesh(picture, face.region))  # the mesh is best when centred
-        return face if face.confidence >= _LEAST_CONFIDENCE else None
+        for _ in range(2):  # the mesh is best when its crop is centred on the face
+            mesh, confidence = self._models.mesh(picture, region)
+            points = as_complex(mesh)
+            before, region = region, region_around(points, points[263] - points[33], FACE_MARGIN)
+            moved = max(abs(region.centre - before.centre), abs(region.side - before.side))
+            if confidence < _LEAST_CONFIDENCE or not region.is_within(picture, self._area):
+                return None
+            if moved < _SETTLED_SHIFT * abs(before.side):
+                break
+        return Face(mesh, confidence, region)
+
+    def _is_due(self, chore: str, time: float, every_seconds: float) -> bool:
+        if time < self._due[chore]:
+            return False
+        self._due[chore] = time + every_seconds
+        return True
 
 
-def _shift(before: Region, after: Region) -> float:
-    return max(abs(after.centre - before.centre), abs(after.side - before.side)) / abs(before.side)
+def _thumbnail(picture: np.ndarray, region: Region) -> np.ndarray:
+    """Scaled so that the product of two is their correlation, which lighting does not change."""
+    pixels = region.cut(picture, 24).mean(axis=2).ravel()
+    pixels -= pixels.mean()
+    return pixels / max(float(np.linalg.norm(pixels)), 1e-9)

@@ -1,0 +1,1 @@
+"""Embeddings of aligned face crops, by the backbone that the user chooses."""
