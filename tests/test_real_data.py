@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evimood.media.sources import Source
+from evimood.media.video import open_video
 from support.extracting import rows_of, run_on
+from support.media import write_video
 from support.studies import corpus_at
 
 # For each file: whether it has speech, and the bounds of the share of frames with a face.
@@ -24,6 +27,26 @@ def test_awkward_files_give_features_or_the_right_reason(real_data, name):
     reason, least, most = AWKWARD[name]
     assert run_on("voice", real_data / "media" / name)[1].reason == reason
     assert least <= run_on("face", real_data / "media" / name)[1].share_tracked <= most
+
+
+def test_the_nearest_of_three_people_is_kept_through_a_profile_view(real_data):
+    rows = rows_of("face", real_data / "media" / "three-faces-no-sound.avi")
+    assert rows.pose_Tz.max() < 1.6 * rows.pose_Tz.median()  # the others are twice as far
+    in_profile = rows[rows.pose_Ry > np.radians(54)]
+    assert len(in_profile)
+    assert in_profile.AU12_r.isna().all()
+
+
+@pytest.mark.parametrize("first", [35, 43, 55])
+def test_cutting_between_two_real_speakers_swaps_no_identity(real_data, tmp_path, first):
+    def frames(clip):
+        path = real_data / "first-impressions" / "videos" / f"clip{clip}.mp4"
+        with open_video(Source(path)) as video:
+            return [picture for _, picture in video.frames(5)]
+
+    own, other = frames(first), frames(first + 1)
+    path = write_video(tmp_path / "a.mkv", [*other[:10], *own[:15], *other[30:40], *own[40:55]])
+    assert rows_of("face", path).success.tolist() == ([0] * 10 + [1] * 15) * 2
 
 
 def test_openfaces_own_files_are_imported(real_data):

@@ -11,7 +11,12 @@ from evimood.extractors.recipes import VERSIONS
 from support.extracting import rows_of
 from support.media import demo_video
 
-GOLDEN = {}
+GOLDEN = {
+    ("voice", 1): [332, 9.1208, 643.56, 27.665, 2.3146],
+    ("face", 1): [40, 32.864, 0.26545, 0.055831, 0.025878],
+    ("appearance", 1): [20, 0.062178, 0.089098, 0.054404, 0.072738],
+    ("text", 1): [2, 0.30766, 0.35245, 0.30522, 0.33125],
+}
 
 
 def digest_of(extractor):

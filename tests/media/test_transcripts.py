@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evimood.errors import DamagedInputError
-from evimood.media.participant import Dialogue, Selection, UnknownParticipantError
+from evimood.media.participant import Dialogue, Selection, UnknownParticipantError, own_words
 from evimood.media.sources import Source
 from evimood.media.spans import difference, intersection, total_seconds
-from evimood.media.transcripts import TRANSCRIPT_SUFFIXES, Turn, read_turns
+from evimood.media.transcripts import TRANSCRIPT_SUFFIXES, read_turns
+from evimood.media.turns import Turn
 from support.studies import write
 
 TURNS = [Turn("How are you?", 1.0, 2.5, "Dr Lee"), Turn("Tired & low.", 62.0, 64.25, "Ann")]
@@ -64,6 +65,8 @@ def test_whispers_own_tsv_is_in_milliseconds(tmp_path):
     [
         ("Q: How are you?\nA: Tired.\nAnd low.", ["Q", "A", "A"]),
         ("[00:01] 医生：你好吗\n[00:04] 患者：很累", ["医生", "患者"]),
+        ("We argued.\nHe said: go.\nHe said: stay.", [None] * 3),
+        ("Kim Lee  0:03\nHow are you?\n\nAnn  1:05\nTired.", ["Kim Lee"] * 2 + ["Ann"] * 2),
         ("I told her: no.\nThen I left at 10:30.\nSee https://example.org", [None] * 3),
     ],
 )
@@ -83,6 +86,14 @@ def test_only_the_participant_is_kept(tmp_path, choice):
 def test_unnamed_speakers_are_listed(tmp_path, speakers):
     with pytest.raises(UnknownParticipantError, match="'Ann', 'Dr Lee'"):
         dialogue(tmp_path, "zoom.vtt", FORMS["zoom.vtt"], speakers=speakers)
+
+
+def test_a_text_cell_loses_the_interviewer_but_a_post_keeps_its_colons():
+    def words(text):
+        return [turn.text for turn in own_words(text, "a cell", Selection())]
+
+    assert words("Interviewer: Sleep well?\nParticipant: No.") == ["No."]
+    assert words("Update: better.\nEdit: typo.") == ["Update: better.", "Edit: typo."]
 
 
 def test_a_diarisation_divides_unnamed_lines_and_overlap_is_dropped(tmp_path):

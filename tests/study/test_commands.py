@@ -80,7 +80,7 @@ def test_check_says_what_is_there_and_what_is_wrong(study, tmp_path):
     evimood.add("eatd", root, "eatd", study=study)
     said = command(study, "evimood", "check")
     assert "12 subjects, 6 depressed" in said
-    assert "Missing audio in 1 recordings: t_902_neutral" in said
+    assert "missing audio (1): t_902_neutral" in said
     assert "Problem (t_903_positive): positive.wav: it is not audio" in said
     lines = command(study, "evimood", "check", "--json").splitlines()
     rows = [json.loads(line) for line in lines if line.startswith("{")]

@@ -9,10 +9,10 @@ from evimood.corpora.manifest import Corpus, Recording
 from evimood.corpora.problems import Problem
 from evimood.errors import DamagedInputError, EvimoodError, raise_problems
 from evimood.media.containers import probe
-from evimood.media.participant import Dialogue, UnknownParticipantError
+from evimood.media.participant import Dialogue, UnknownParticipantError, own_words
 from evimood.media.sources import Source
 from evimood.media.spans import Span
-from evimood.media.transcripts import Turn
+from evimood.media.turns import Turn
 from evimood.runtime.progress import progress_bar
 
 _NO_TURNS = Problem("nothing says when the participant speaks. Give timed turns, or a channel")
@@ -79,7 +79,8 @@ def _turns(
     recording: Recording, dialogue: Callable[[Source], Dialogue]
 ) -> list[Turn] | Problem | None:
     if recording.transcript is None:
-        return [Turn(recording.text)] if recording.text else None
+        origin = f"The text of {recording.recording}"
+        return own_words(recording.text, origin, recording.selection) if recording.text else None
     try:
         diarisation = dialogue(recording.turns) if recording.turns else None
         return dialogue(recording.transcript).turns(diarisation)

@@ -15,7 +15,7 @@ from evimood.extractors.recipes import Recipe
 from evimood.extractors.requests import Input, Requester
 from evimood.extractors.running import Planned, Result
 from evimood.media.containers import probe
-from evimood.media.transcripts import Turn
+from evimood.media.turns import Turn
 from evimood.runtime.digests import code_digest, digest
 from evimood.runtime.files import write_text
 from evimood.settings.base import Kind

@@ -8,7 +8,7 @@ from evimood.corpora.problems import Problem
 from evimood.extractors.recipes import Recipe
 from evimood.media.sources import Source
 from evimood.media.spans import Span
-from evimood.media.transcripts import Turn
+from evimood.media.turns import Turn
 from evimood.runtime.digests import digest
 from evimood.runtime.store import Store
 from evimood.settings.corpora import WHOLE_PICTURE, Area

@@ -1,6 +1,8 @@
 """eGeMAPS low-level descriptors and MFCCs of the participant's speech, at 100 Hz."""
 
-from functools import cache
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 import librosa
 import numpy as np
@@ -8,16 +10,18 @@ import opensmile
 import pyarrow as pa
 from filelock import FileLock
 from platformdirs import user_cache_path
+from threadpoolctl import ThreadpoolController
 
 from evimood.extractors.entries import remembering_damage, timed_schema, writing
 from evimood.extractors.requests import Request
 from evimood.extractors.speech_spans import HOP, find_speech, gain_for
-from evimood.media.audio import RATE, open_sound
+from evimood.media.audio import RATE, Sound, open_sound
 from evimood.runtime.pool import Context
 
 MFCC_OPTIONS = {"n_mfcc": 13, "n_fft": 400, "hop_length": HOP, "n_mels": 40, "center": False}
 _CEPSTRAL_COLUMNS = [f"{name}_{order}" for name in ("mfcc", "mfcc_delta") for order in range(13)]
 _LONGEST_STRETCH_SECONDS = 120
+_thread_pools = cache(ThreadpoolController)  # finding them takes longer than a short clip
 _LARGEST_SAMPLE = 32767 / 32768
 # How the descriptors that measure level grow with the amplitude.
 _LEVEL_EXPONENTS = {"Loudness_sma3": 0.66, "spectralFlux_sma3": 1.0}
@@ -36,8 +40,8 @@ def extract(context: Context, request: Request) -> None:
             writer.finish("no sound track")
             return
         gain, speech = gain_for(sound), request.recipe["speech"]
-        for stretch in find_speech(sound, gain, wanted.spans, speech, _LONGEST_STRETCH_SECONDS):
-            described = describe(sound[stretch], gain)
+        stretches = find_speech(sound, gain, wanted.spans, speech, _LONGEST_STRETCH_SECONDS)
+        for stretch, described in _describe_all(sound, stretches, gain, context.threads):
             frames = stretch.start // HOP + np.arange(len(described[columns[0]]))
             writer.add({"time": frames * HOP / RATE, **described})
             context.report(stretch.stop / sound.size)
@@ -46,6 +50,18 @@ def extract(context: Context, request: Request) -> None:
             seconds=sound.seconds,
             seconds_kept=writer.rows * HOP / RATE,
         )
+
+
+def _describe_all(
+    sound: Sound, stretches: list[slice], gain: float, threads: int
+) -> Iterator[tuple[slice, dict[str, np.ndarray]]]:
+    """In order. With few recordings a worker has several cores, and the stretches share them."""
+    ahead = 16 * threads
+    with _thread_pools().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        for start in range(0, len(stretches), ahead):
+            own = stretches[start : start + ahead]
+            described = pool.map(partial(describe, gain=gain), [sound[part] for part in own])
+            yield from zip(own, described, strict=True)
 
 
 def describe(samples: np.ndarray, gain: float = 1.0) -> dict[str, np.ndarray]:

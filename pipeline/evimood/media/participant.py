@@ -7,7 +7,8 @@ from typing import Literal
 from evimood.errors import DamagedInputError, EvimoodError
 from evimood.media.sources import Source
 from evimood.media.spans import Span, difference, intersection, total_seconds, union
-from evimood.media.transcripts import Turn, read_turns
+from evimood.media.transcripts import read_turns
+from evimood.media.turns import Turn, turns_of_lines, with_labels_as_speakers
 
 
 class UnknownParticipantError(EvimoodError):
@@ -35,6 +36,10 @@ class Selection:
     # "labelled": turns may name speakers. "participant": every turn is the participant's.
     turns: Literal["labelled", "participant"] = "labelled"
     corrections: Corrections = Corrections()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.speakers, *self.interviewers, "participant", "interviewer")
 
 
 class Dialogue:
@@ -80,8 +85,14 @@ class Dialogue:
         return [turn for turn in self._own if overlap(turn, own) > 4 * overlap(turn, others)]
 
 
+def own_words(text: str, origin: str, selection: Selection) -> list[Turn]:
+    """Of a table's text cell. Posts are full of colons, so only a known name starts a turn."""
+    turns = with_labels_as_speakers(turns_of_lines(text), selection.names, known_only=True)
+    return _divided(origin, turns, selection)[0]
+
+
 def _divided(
-    source: Source, turns: list[Turn], selection: Selection
+    source: Source | str, turns: list[Turn], selection: Selection
 ) -> tuple[list[Turn], list[Turn]]:
     """The participant's turns, and everyone else's."""
     speakers = {turn.speaker.casefold(): turn.speaker for turn in turns if turn.speaker}
@@ -103,8 +114,7 @@ def _divided(
 
 
 def _corrected(source: Source, selection: Selection) -> list[Turn]:
-    names = (*selection.speakers, *selection.interviewers, "participant", "interviewer")
-    turns = read_turns(source, names if selection.turns == "labelled" else None)
+    turns = read_turns(source, selection.names if selection.turns == "labelled" else None)
     fixes = selection.corrections
     kept = []
     for turn in turns:

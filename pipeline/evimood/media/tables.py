@@ -151,7 +151,8 @@ def _sheets(source: Source, chosen: str | None) -> Iterator[Iterator[NumberedCel
         try:
             unpacked = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
             limits.refuse_size(unpacked, limits.TABLE_BYTES)
-            workbook = load_workbook(file, data_only=True)
+            file.seek(0)
+            workbook = load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True)
         except (zipfile.BadZipFile, KeyError, SyntaxError):
             raise DamagedInputError(
                 "it is not an xlsx workbook, or it has a password. Save it again without one"
@@ -162,14 +163,15 @@ def _sheets(source: Source, chosen: str | None) -> Iterator[Iterator[NumberedCel
         )
     for sheet in workbook.worksheets:
         if chosen in {None, sheet.title}:
+            sheet.reset_dimensions()  # one stray cell can claim billions of empty ones
             shown = ([_shown(c.value, c.number_format) for c in row] for row in sheet.iter_rows())
             yield enumerate(shown, 1)
 
 
-def _shown(value: object, number_format: str) -> str:
+def _shown(value: object, number_format: str | None) -> str:
     """A workbook cell as Excel shows it, so that an id formatted as 007 stays 007."""
     if isinstance(value, int | float) and not isinstance(value, bool) and value == int(value):
-        digits = len(number_format) if set(number_format) == {"0"} else 1
+        digits = len(number_format) if number_format and set(number_format) == {"0"} else 1
         return f"{int(value):0{digits}d}"
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")

@@ -6,35 +6,21 @@ Errors give line numbers and never quote the text, which is confidential.
 import html
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
 
 from evimood.errors import DamagedInputError
 from evimood.media import limits
 from evimood.media.sources import Source
 from evimood.media.tables import Row, is_missing, parse_id, plain_digits, read_table
+from evimood.media.turns import CLOCK, LABEL, Turn, turns_of_lines, with_labels_as_speakers
 
 _TEXT = ("text", "value", "transcript", "utterance", "content")
 _START = ("start", "start_time", "begin", "onset")
 _END = ("end", "end_time", "stop_time", "stop", "offset")
 _SPEAKER = ("speaker", "speaker_id", "speaker_name", "role")
-_CLOCK = r"(?:\d+:){1,2}\d+(?:[.,]\d+)?"
-_CUE_TIMES = re.compile(rf"\s*({_CLOCK})\s*-->\s*({_CLOCK})")
+_CUE_TIMES = re.compile(rf"\s*({CLOCK})\s*-->\s*({CLOCK})")
 _VOICE_TAG = re.compile(r"<v(?:\.[^ >]*)?\s+([^>]+)>")
-_LABEL = re.compile(
-    rf"(?:[\[(]?{_CLOCK}[\])]?\s*)?(?:-\s*)?\[?([^\W\d][^:：\[\]!?。，\n]{{0,59}}?)\]?"
-    rf"\s*(?:[\[(]{_CLOCK}[\])])?\s*(?::(?!//|\d\d)|：)\s*"
-)
-_LABELLED_LINE = re.compile(rf"\n(?={_LABEL.pattern})")  # a second speaker within one cue
-
-
-@dataclass(frozen=True)
-class Turn:
-    text: str
-    start: float | None = None
-    end: float | None = None
-    speaker: str | None = None
+_LABELLED_LINE = re.compile(rf"\n(?={LABEL.pattern})")  # a second speaker within one cue
 
 
 def read_turns(source: Source, known_speakers: Collection[str] | None = ()) -> list[Turn]:
@@ -49,9 +35,7 @@ def read_turns(source: Source, known_speakers: Collection[str] | None = ()) -> l
                 f"'{source.suffix}' is not a transcript format. Save it as {', '.join(_READERS)}"
             )
         turns = _READERS[source.suffix](source)
-    if known_speakers is None or any(turn.speaker for turn in turns):
-        return turns
-    return _with_labels_as_speakers(turns, known_speakers)
+    return turns if known_speakers is None else with_labels_as_speakers(turns, known_speakers)
 
 
 def _lines(source: Source) -> list[str]:
@@ -59,7 +43,7 @@ def _lines(source: Source) -> list[str]:
 
 
 def _read_plain(source: Source) -> list[Turn]:
-    return [Turn(line.strip()) for line in _lines(source) if line.strip()]
+    return turns_of_lines("\n".join(_lines(source)))
 
 
 def _read_cues(source: Source) -> list[Turn]:
@@ -221,22 +205,6 @@ def _seconds(time: str) -> float | None:
     if len(parts) > 3 or not abs(seconds) < 1e9:
         raise ValueError("not a time")
     return seconds
-
-
-def _with_labels_as_speakers(turns: list[Turn], known: Collection[str]) -> list[Turn]:
-    found = [_LABEL.match(turn.text) for turn in turns]
-    labels = [label if label and len(label[1].split()) <= 5 else None for label in found]
-    counts = Counter(label[1].casefold() for label in labels if label)
-    is_known = any(name.casefold() in counts for name in known)
-    is_habit = counts.total() >= 2 and (labels[0] is not None or max(counts.values()) >= 2)
-    if not (is_known or is_habit):
-        return turns
-    labelled, speaker = [], None
-    for turn, label in zip(turns, labels, strict=True):
-        speaker = label[1].strip() if label else speaker  # a line with no label carries on
-        text = turn.text[label.end() :] if label else turn.text
-        labelled.append(replace(turn, text=text, speaker=speaker))
-    return labelled
 
 
 _READERS: dict[str, Callable[[Source], list[Turn]]] = {

@@ -107,13 +107,13 @@ def _gaps(corpus: Corpus) -> Iterator[str]:
     for name, has in having.items():
         lacking = [r.recording for r in corpus.recordings if not has(r)]
         if 0 < len(lacking) < len(corpus.recordings):
-            yield f"Missing {name} in {len(lacking)} recordings: {_listed(lacking)}"
+            yield f"Recordings missing {name} ({len(lacking)}): {_listed(lacking)}"
 
 
 def _notes(corpus: Corpus) -> Iterator[str]:
     yield from (f"Note: {note}" for note in corpus.notes)
     for erratum, count in Counter(e for r in corpus.recordings for e in r.errata).items():
-        yield f"Erratum, in {count} recordings: {erratum}."
+        yield f"Erratum ({count} of the recordings): {erratum}."
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -14,6 +14,7 @@ from evimood.extractors.face.pose import pose_and_gaze
 from evimood.extractors.face.tracking import Face, Tracker
 
 _MESHES_HELD = 512
+_MOST_TURN = np.radians(50)  # further aside, the far eye and half the mouth are guesses
 
 
 class FaceOutput:
@@ -44,9 +45,14 @@ class FaceOutput:
         columns = {name: np.full(len(success), np.nan) for name in DESCRIPTORS}
         columns["confidence"] = np.zeros(len(success))
         if success.any():
-            direct = {name: measures[name] for name in (*POSE, *GAZE, "confidence")}
-            for name, values in (direct | action_units(measures)).items():
-                columns[name][success] = values
+            for name in (*POSE, "confidence"):
+                columns[name][success] = measures[name]
+        if success.any() and (is_facing := measures["turn"] < _MOST_TURN).any():
+            facing = {name: values[is_facing] for name, values in measures.items()}
+            for name, values in (
+                {name: facing[name] for name in GAZE} | action_units(facing)
+            ).items():
+                columns[name][np.flatnonzero(success)[is_facing]] = values
         self.writer.add({"time": self._times, "success": success.astype(np.int8), **columns})
 
     def _measure_held(self) -> None:

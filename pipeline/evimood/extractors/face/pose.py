@@ -41,7 +41,7 @@ def frontal_shape(meshes: np.ndarray) -> np.ndarray:
 
 
 def pose_and_gaze(meshes: np.ndarray, eyes: np.ndarray, sizes: np.ndarray) -> dict[str, np.ndarray]:
-    """`sizes` holds each picture's width and height."""
+    """`sizes` holds each picture's width and height. `turn` is the angle away from the camera."""
     axes, centre, scale = head_frame(meshes)
     focal = (500 * sizes[:, 0] / 640 + 500 * sizes[:, 1] / 480) / 2  # OpenFace's guess
     position = np.column_stack([centre[:, :2] - sizes / 2, focal]) / scale[:, None]
@@ -54,7 +54,8 @@ def pose_and_gaze(meshes: np.ndarray, eyes: np.ndarray, sizes: np.ndarray) -> di
 
     vectors = [_gaze_vector(eyes[:, i], _GAZE_OFFSETS[i], axes, to_camera) for i in (0, 1)]
     gaze = np.hstack([*vectors, gaze_angles(*vectors)])
-    return dict(zip([*POSE, *GAZE], np.hstack([pose, gaze]).T, strict=True))
+    turn = np.arccos(np.clip(axes[:, 2, 2], -1, 1))
+    return dict(zip([*POSE, *GAZE], np.hstack([pose, gaze]).T, strict=True), turn=turn)
 
 
 def gaze_angles(first: np.ndarray, second: np.ndarray) -> np.ndarray:
