@@ -8,7 +8,7 @@ from evimood.media.sources import Source
 from evimood.media.video import open_video
 from support.extracting import rows_of, run_on
 from support.media import write_video
-from support.studies import corpus_at
+from support.studies import corpus_at, write
 
 # For each file: whether it has speech, and the bounds of the share of frames with a face.
 AWKWARD = {
@@ -27,6 +27,12 @@ def test_awkward_files_give_features_or_the_right_reason(real_data, name):
     reason, least, most = AWKWARD[name]
     assert run_on("voice", real_data / "media" / name)[1].reason == reason
     assert least <= run_on("face", real_data / "media" / name)[1].share_tracked <= most
+
+
+@pytest.mark.parametrize("name", sorted(AWKWARD.keys() - {"mpeg1.mpg"}))
+def test_a_cut_copy_fails(real_data, tmp_path, name):
+    whole = (real_data / "media" / name).read_bytes()
+    assert run_on("voice", write(tmp_path / name, whole[: len(whole) // 2]))[1].status == "failed"
 
 
 def test_the_nearest_of_three_people_is_kept_through_a_profile_view(real_data):

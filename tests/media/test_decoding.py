@@ -15,6 +15,8 @@ from evimood.media.video import open_video
 from support.media import RATE, demo_video, pictures, speech, write_video, write_wav
 from support.studies import write
 
+SOUND_FORMATS = ["wav", "flac", "mp3", "ogg", "aiff", "rf64", "w64"]
+
 
 def samples_of(path, channel=None, member=None):
     with open_sound(Source(path, member), channel) as sound:
@@ -85,11 +87,11 @@ def test_a_variable_frame_rate_keeps_its_true_times(tmp_path):
     np.testing.assert_allclose(found, [0, 0.2, 0.9, 1.0])
 
 
-@pytest.mark.parametrize("suffix", ["wav", "flac", "mkv", "mov", "avi", "mp4"])
+@pytest.mark.parametrize("suffix", [*SOUND_FORMATS, "mkv", "mov", "avi", "mp4"])
 def test_a_cut_file_is_never_passed_off_as_whole(tmp_path, suffix):
     path = tmp_path / f"a.{suffix}"
-    if suffix in {"wav", "flac"}:
-        write_wav(path, speech())
+    if suffix in SOUND_FORMATS:
+        write_wav(path, speech(), subtype=None)
     elif suffix == "mp4":
         write(path, demo_video().read_bytes())
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -12,9 +12,11 @@ from av.stream import Disposition, Stream
 from evimood.errors import DamagedInputError
 from evimood.media import limits
 from evimood.media.sources import Source
+from evimood.media.stated_sizes import stated_size
 
 # Other containers only estimate their duration, from the bit rate or from the last packet.
-_STATES_DURATION = {"mov", "matroska", "flac", "asf", "flv"}
+_STATES_DURATION = {"mov", "matroska", "flac", "flv"}
+_SLACK_BYTES = 64  # some writers count their own header twice
 _AGAIN = "Copy or export it again"
 
 
@@ -34,7 +36,8 @@ def probe(source: Source) -> MediaInfo:
 @contextmanager
 def open_media(source: Source) -> Iterator[InputContainer]:
     with source.open() as (file, size):
-        _refuse_cut_riff(file, size)
+        if size < (stated := stated_size(file, size)) - _SLACK_BYTES:
+            raise DamagedInputError(f"it is cut off at {size:,} of {stated:,} bytes. {_AGAIN}")
         try:
             # With no protocol allowed, a playlist cannot make FFmpeg read anything else.
             options = {"protocol_whitelist": "none"}
@@ -91,17 +94,5 @@ def timed_frames(container: InputContainer, stream: Stream) -> Iterator[tuple[fl
 
 def _refuse_cut_stream(container: InputContainer, end: float) -> None:
     stated = duration(container)
-    if stated and container.format.name.split(",")[0] in _STATES_DURATION:
-        tolerance = 4.0 if container.format.name == "asf" else 0.5  # ASF counts its pre-roll
-        if end < stated - tolerance:
-            raise DamagedInputError(f"it is cut off at {end:.1f} s of {stated:.1f} s. {_AGAIN}")
-
-
-def _refuse_cut_riff(file: IO[bytes], size: int) -> None:
-    """FFmpeg shortens a cut WAV or AVI without a word, but its header has the true size."""
-    header = file.read(8)
-    file.seek(0)
-    stated = int.from_bytes(header[4:], "little") + 8
-    left_open = stated >= 2**31 - 2**16  # a program that writes to a pipe states the maximum
-    if header[:4] == b"RIFF" and not left_open and size < stated - 64:
-        raise DamagedInputError(f"it is cut off at {size:,} of {stated:,} bytes. {_AGAIN}")
+    if stated and container.format.name.split(",")[0] in _STATES_DURATION and end < stated - 0.5:
+        raise DamagedInputError(f"it is cut off at {end:.1f} s of {stated:.1f} s. {_AGAIN}")
