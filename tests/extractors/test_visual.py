@@ -13,7 +13,7 @@ from evimood.extractors.face.tracking import Tracker
 from evimood.extractors.requests import Input, Request
 from evimood.extractors.running import tasks_for
 from evimood.media.sources import Source
-from evimood.runtime.weights import FACE_MODELS, RESNET, weights_folder
+from evimood.runtime.weights import FACE_MODELS, RESNET, fetch, weights_folder
 from evimood.study.creating import DEMO
 from support.extracting import RECIPES, rows_of, run_on
 from support.media import demo_video, pictures, placed, write_video
@@ -62,7 +62,8 @@ def test_appearance_matches_torchvision_called_directly(tmp_path):
     np.testing.assert_allclose(rows.embedding[0], expected[0], atol=1e-3)
 
 
-def test_alignment_undoes_a_move(tmp_path):
+def test_alignment_undoes_a_move():
+    fetch(FACE_MODELS, weights_folder())
     models = load_models(weights_folder() / FACE_MODELS.folder)
     views = [placed(pictures()[0]), placed(pictures()[0], 80, -40, 1.6, 20)]
     first, second = (aligned_crop(view, Tracker(models).find(0, view).mesh) for view in views)
