@@ -25,6 +25,8 @@ stages:
       - models/severity: {cache: false, persist: true}
     metrics:
       - reports/metrics/severity.json: {cache: false, persist: true}
+    plots:
+      - reports/plots: {cache: false, persist: true, x: update, y: validation_mae}
   sequential:
     cmd: evimood stage sequential
     deps:
@@ -43,3 +45,7 @@ stages:
       - models/sequential
     outs:
       - reports/index.html: {cache: false, persist: true}
+      - reports/data.html: {cache: false, persist: true}
+      - reports/severity.html: {cache: false, persist: true}
+      - reports/sequential.html: {cache: false, persist: true}
+      - reports/paper: {cache: false, persist: true}

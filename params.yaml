@@ -34,17 +34,25 @@ features:
     mean:  # three numbers on the scale 0 to 255; by default, the model's own
     deviation:
     keep_crops: false  # true writes face images to features/ and the store
+  text:
+    keep_tokens: false  # true writes the words, as token ids, to features/ and the store
   transcription:  # for corpora with `transcribe: true`
     model: whisper-small  # or whisper-large-v3-turbo, whisper-tiny, or a model's folder
 
 severity:
+  preset: default  # or paper: the published settings, wherever a value below is its default
   corpora: [interviews-en] # each is trained and tested by itself
+  transfers: {}  # train on one corpus and test on another, as in a-to-b: {train: a, test: b}
   modalities: [voice, face, appearance, text]  # of these, each corpus uses those it has
   seeds: [0]
   folds: 5  # of cross-validation by subject, for a corpus with no split of its own
   repeats: 1  # of that cross-validation
   inner_folds: 4  # of the training subjects; one network for each
   coverage: 0.9  # the share of scores that an interval should hold
+  ablations: []  # all, or some such as [no-gate, entangled]: Tables IV to VI
+  sweeps: []  # all, or some of auxiliary, orthogonality, width and wavelet_levels
+  interval_methods: []  # all, or some of nll, qr, cqr, chr, cdp and cdp-acc: Table III
+  missing_rates: false  # true also tests with up to 90% of the input removed
   segments:
     steps_per_second: 5  # the clock that the modalities are pooled onto
     seconds: 12.8  # for text, a step is a sentence
@@ -57,8 +65,14 @@ severity:
     wavelet_levels: 3
     dropout: 0.1
     embedding_components: 128  # kept of appearance and of text
+    experts: mixed  # or cnn, transformer, reversed, one
+    gate: true  # false gives every frequency band its expert in full
+    branches: all  # or shared, private, single, entangled
+    fusion: evidence  # or mean
+    output: evidential  # ablations and interval methods set gaussian, quantiles or point
   training:
     updates: 200
+    epochs:  # if given, it decides the number of updates
     batch_size: 16
     learning_rate: 0.001
     burn_in: 0.2  # the share of updates over which squared error gives way to the evidential loss
@@ -77,20 +91,34 @@ severity:
     oversampling: 0.5
 
 sequential:
+  preset: default  # or paper: its four orders, sample rules and comparisons
   orders:     # a name for each list of corpora, learned first to last
     main: [interviews-en, diaries-es, posts-zh, letters-de]
+  modalities: [text]  # of these, each corpus uses those it has; voice, face and appearance too
+  by_recording: []  # corpora in which each recording is a sample, not each visit
   seeds: [0]  # each also draws its own held-out subjects
   test_share: 0.3  # of subjects, for a corpus with no split of its own
-  shrinkage: 3.0  # of the method `evimood`, in mean variances of an embedding
-  classifier:  # of udil-dd, fine-tune and pooled
+  trials: 4  # the settings that each method tries on validation subjects
+  comparisons: []  # all, or some of summed, unprotected, dil-mdd, replay, generative-replay, ewc, lwf
+  ablations: []  # all, or some of fixed-thresholds, global-threshold and trade-off
+  top_layers: 0  # above 0, UDIL-DD is also run training this many of mBERT's layers; it wants a GPU
+  pairs: []  # sources and targets for MME, DANN and DALN, as in [[a, b], [a, c]]
+  leave_one_out: false  # true tests whether uncertainty finds each domain when it was not learned
+  unseen: {}  # the same for one corpus against those listed, as in c: [a, b]
+  cohorts: []  # sizes of small site, such as [20, 40, 80], whose privacy is measured
+  protection:  # of each site's contribution to `evimood`
+    separation: 0.3  # how far one subject may move it, in deviations of the added noise
+    least_per_class: 5  # a site with fewer training subjects of either label adds nothing
+  classifier:  # of every method that is a network
     width: 128
-    epochs: 30
+    epochs: 20
     batch_size: 64
     learning_rate: 0.001
     annealing_epochs: 10  # over which the penalty on misleading evidence comes in
   alignment:  # of udil-dd
     weight: 0.4  # of the MMD loss
     divergence: jensen-shannon  # or symmetric-kl
+    threshold: by-class  # or global, or a fixed divergence
     negative_sensitivity: 0.0  # a class's threshold is its mean divergence plus this many deviations
     positive_sensitivity: 0.0
     certain_share: 0.8  # of each class; the less certain rest is not aligned
@@ -98,5 +126,8 @@ sequential:
 runtime:  # none of this changes a cache key
   workers: auto  # one for each core, as far as memory allows
   device: auto  # or cpu, cuda, mps
+  gpu_workers: 4  # the most that use this machine's GPU at once
+  scheduler:  # a Dask scheduler, such as tcp://head-node:8786; by default, this machine's cores
+  patience_seconds: 600  # a worker that makes no progress for this long is stopped
   store: .evimood/store  # where costly results are kept; studies can share one
   weights:  # a folder of pretrained weights; by default, the user's cache

@@ -2,13 +2,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+from evimood.experiments.severity.estimates import averaged_over_segments
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
 from evimood.experiments.severity import ridge
-from evimood.experiments.severity.estimates import averaged_over_segments
 from evimood.experiments.severity.segments import collate, even_positions, sampling_chances
-from evimood.experiments.severity.timelines import Stream, Timeline, timeline
+from evimood.experiments.timelines import Stream, Timeline, timeline
 from evimood.extractors.face.columns import DESCRIPTORS
 from support.extracting import rows_of
 from support.media import demo_video

@@ -9,7 +9,7 @@ from scipy.signal import resample_poly
 from evimood.errors import DamagedInputError
 from evimood.media import limits
 from evimood.media.audio import open_sound
-from evimood.media.containers import probe
+from evimood.media.probing import probe
 from evimood.media.sources import Source
 from evimood.media.video import open_video
 from support.media import RATE, demo_video, pictures, speech, write_video, write_wav

@@ -69,7 +69,7 @@ def test_a_damaged_file_costs_one_kind_of_one_recording(study):
 def test_quiet_speech_is_described_and_transcribed_but_a_read_passage_is_not(study):
     quality = statuses(study, "modma").status
     heard = " ".join(features(study, "modma", "transcripts").text).lower()
-    assert sum(word in heard for word in ("lately", "week", "days", "evening", "feel")) >= 2
+    assert sum(word in heard for word in ("week", "rice", "dinner")) >= 2
     assert (quality["02990001_01", "text"], quality["02990001_19", "text"]) == ("ok", "filtered")
     assert (quality["02990001_19", "voice"], quality["02010004_24", "voice"]) == ("ok", "failed")
     assert (features(study, "modma", "voice")["F0semitoneFrom27.5Hz_sma3nz"] > 0).mean() > 0.3

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from evimood.errors import EvimoodError
-from evimood.runtime.pool import Task, run_all, run_tasks
+from evimood.runtime.pool import run_all, run_tasks
+from evimood.runtime.worker import Task
 from evimood.settings.runtime import RuntimeSettings
 
 TASKS = """

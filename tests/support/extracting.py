@@ -12,8 +12,8 @@ from evimood.extractors.requests import Input, Request
 from evimood.extractors.running import tasks_for
 from evimood.media.sources import Source
 from evimood.runtime.layout import Study
-from evimood.runtime.pool import Context
 from evimood.runtime.weights import fetch, weights_folder
+from evimood.runtime.worker import Context
 from evimood.settings.params import Params
 
 DEFAULTS = Study(Path(), Params())

@@ -13,7 +13,7 @@ from evimood.extractors.face import columns
 from evimood.extractors.requests import Input, Request
 from evimood.extractors.running import Result
 from evimood.media.sources import Source
-from evimood.runtime.pool import Context
+from evimood.runtime.worker import Context
 from evimood.settings.corpora import CorpusSettings
 from evimood.settings.scales import SCALES
 from support.extracting import RECIPES

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from evimood.corpora.manifest import Corpus, Recording
 from evimood.errors import DamagedInputError, raise_problems
+from evimood.media.probing import probe
 from evimood.media.sources import Source
 from evimood.runtime.digests import content_digests
 
@@ -16,18 +17,18 @@ Use = tuple[str, Recording, Source]
 
 
 def refuse_leaks(
-    corpora: Mapping[str, Corpus], orders: Mapping[str, Sequence[str]], memo: Path
+    corpora: Mapping[str, Corpus], kept_apart: Mapping[str, Sequence[str]], memo: Path
 ) -> None:
     together = {
-        frozenset(pair): order for order, names in orders.items() for pair in combinations(names, 2)
+        frozenset(pair): key for key, names in kept_apart.items() for pair in combinations(names, 2)
     }
     problems = [problem for corpus in corpora.values() for problem in _split_leaks(corpus)]
-    for pair, order in together.items():
+    for pair, key in together.items():
         first, second = (corpora[name] for name in sorted(pair))
         if shared := shared_people(first, second):
             problems.append(
-                f"sequential.orders.{order}: {first.name} and {second.name} share "
-                f"{len(shared)} people, such as {min(shared)}. Keep one of them in that order."
+                f"{key}: {first.name} and {second.name} share "
+                f"{len(shared)} people, such as {min(shared)}. Keep one of them there."
             )
     problems += _media_leaks(corpora, together, memo)
     raise_problems("Held-out data would leak into training", problems)
@@ -112,9 +113,7 @@ def _is_one_person(source: Source, recording: Recording, other: Recording) -> bo
 
 def _is_readable(source: Source, recording: Recording) -> bool:
     """Damaged files are reported one by one, even where they are alike."""
-    from evimood.media.containers import probe
-
     try:
         return source in recording.openface or bool(probe(source))
-    except DamagedInputError:
+    except (DamagedInputError, OSError):
         return False

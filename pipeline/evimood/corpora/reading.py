@@ -1,6 +1,6 @@
 """From a corpus's settings to its manifest, whatever its format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from evimood.corpora.leakage import refuse_leaks
 from evimood.corpora.manifest import Corpus, Reading, Recording
 from evimood.corpora.table import reader as table
 from evimood.errors import DamagedInputError, EvimoodError, suggest
+from evimood.runtime.digests import content_digests
 from evimood.runtime.layout import Study
 from evimood.settings.corpora import WHOLE_PICTURE, CorpusSettings, Format
 from evimood.settings.scales import Scale, parse_scale
@@ -54,14 +55,31 @@ LAYOUTS: dict[Format, Layout] = {
 }
 
 
-def read_corpora(study: Study) -> dict[str, Corpus]:
-    """Every corpus of the study. Stops if a person could be on both sides of a split."""
+def read_corpora(study: Study, names: Sequence[str] = ()) -> dict[str, Corpus]:
+    """Every corpus of the study, or those named. Stops if a person could be on both sides."""
+    known = study.params.corpora
+    for name in set(names) - set(known):
+        raise EvimoodError(f"params.yaml has no corpus '{name}'. {suggest(name, known)}")
     corpora = {
-        name: read_corpus(name, settings, study.resolve(settings.path))
-        for name, settings in study.params.corpora.items()
+        name: read_corpus(name, known[name], study.resolve(known[name].path))
+        for name in names or known
     }
-    refuse_leaks(corpora, study.params.sequential.orders, study.store.digest_memo)
+    groups = {key: [n for n in own if n in corpora] for key, own in study.params.kept_apart.items()}
+    refuse_leaks(corpora, groups, study.store.digest_memo)
     return corpora
+
+
+def require_readable(corpus: Corpus, memo: Path) -> dict[Path, str | OSError]:
+    """The digest of each file. A corpus on an unmounted drive must not pass for an empty one."""
+    contents = content_digests(corpus.paths, memo)
+    media = {source.path for recording in corpus.recordings for source in recording.media}
+    for paths in media, corpus.paths:
+        if paths and not any(isinstance(contents[path], str) for path in paths):
+            raise EvimoodError(
+                f"corpora.{corpus.name}: none of its {len(paths)} files can be read, such as "
+                f"{min(paths)}. Mount their drive, or mend the paths: they start at the table."
+            )
+    return contents
 
 
 def read_corpus(name: str, settings: CorpusSettings, path: Path) -> Corpus:

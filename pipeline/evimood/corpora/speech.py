@@ -8,8 +8,8 @@ from functools import cache
 from evimood.corpora.manifest import Corpus, Recording
 from evimood.corpora.problems import Problem
 from evimood.errors import DamagedInputError, EvimoodError, raise_problems
-from evimood.media.containers import probe
 from evimood.media.participant import Dialogue, UnknownParticipantError, own_words
+from evimood.media.probing import probe
 from evimood.media.sources import Source
 from evimood.media.spans import Span
 from evimood.media.turns import Turn

@@ -1,9 +1,10 @@
 """Which experiments a corpus can serve. Each answer is a phrase that says why not, or None."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from evimood.corpora.manifest import Corpus
+from evimood.settings.sequential import SequentialSettings
 from evimood.settings.severity import SeveritySettings
 
 _FEWEST_TO_TRAIN = 8
@@ -17,18 +18,27 @@ class Member(NamedTuple):
     split: str | None
 
 
-def severity_obstacle(corpus: Corpus, settings: SeveritySettings) -> str | None:
-    if not set(corpus.kinds) & set(settings.modalities):
-        return "gives none of severity.modalities"
+def severity_obstacle(corpora: Sequence[Corpus], settings: SeveritySettings) -> str | None:
+    """Of one corpus, or of one to train on and one to test on."""
+    if not set(settings.modalities).intersection(*(corpus.kinds for corpus in corpora)):
+        return "gives none of severity.modalities" + " that both have" * (len(corpora) > 1)
+    outcome = "score" if all(corpus.subjects("score") for corpus in corpora) else "label"
+    if outcome == "score" and len({own.scale and own.scale.title for own in corpora}) > 1:
+        return "is scored on another scale than the corpus to train on"
+    if not all(corpus.subjects(outcome) for corpus in corpora):
+        return "has no scores and no labels"
     members = [
-        Member(r.subject, r.score, r.split) for r in corpus.recordings if r.score is not None
+        Member(r.subject, value, r.split if len(corpora) == 1 else side)
+        for corpus, side in zip(corpora, ("train", "test"), strict=False)
+        for r in corpus.recordings
+        if (value := getattr(r, outcome)) is not None
     ]
     return too_few_scores(members, settings)
 
 
-def sequential_obstacle(corpus: Corpus) -> str | None:
-    if "text" not in corpus.kinds:
-        return "has no text"
+def sequential_obstacle(corpus: Corpus, settings: SequentialSettings) -> str | None:
+    if not set(corpus.kinds) & set(settings.modalities):
+        return f"has no {' or '.join(settings.modalities)}"
     members = [
         Member(r.subject, r.label, r.split) for r in corpus.recordings if r.label is not None
     ]
@@ -49,6 +59,8 @@ def too_few_scores(members: list[Member], settings: SeveritySettings) -> str | N
     needed = max(_FEWEST_TO_TRAIN, settings.inner_folds)
     if not held_out:
         needed = max(settings.folds, -(-needed * settings.folds // (settings.folds - 1)))
+    if len({member.outcome for member in members}) < 2:
+        return "has the same outcome for everyone"
     if len(training) < needed:
         return f"has {len(training)} scored subjects to train on, and needs {needed}"
     return None

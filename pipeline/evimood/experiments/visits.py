@@ -13,19 +13,23 @@ class NotRunError(Exception):
 
 
 def usable_visits(
-    features: Features, outcome: str, kinds: Sequence[str]
+    features: Features, outcome: str, kinds: Sequence[str], by_recording: bool = False
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """A row for each visit with this outcome and some feature; and counts of those left out.
 
-    The columns are subject, visit, split, the outcome, and a list of recordings.
+    The columns are subject, visit, split, gender, age, the outcome, and a list of recordings.
+    With `by_recording`, each recording stands as a visit.
     """
     quality, manifest = features.quality, features.manifest
     extracted = quality.recording[(quality.status == "ok") & quality.kind.isin(kinds)]
     visits = (
-        manifest.assign(has_features=manifest.recording.isin(extracted))
+        manifest.assign(
+            has_features=manifest.recording.isin(extracted),
+            visit=manifest.recording if by_recording else manifest.visit,
+        )
         .groupby(["subject", "visit"], sort=False)
         .agg(
-            **{name: (name, "first") for name in (outcome, "split")},
+            **{name: (name, "first") for name in (outcome, "split", "gender", "age")},
             recordings=("recording", list),
             has_features=("has_features", "any"),
         )
@@ -42,3 +46,7 @@ def usable_visits(
 
 def members(visits: pd.DataFrame, outcome: str) -> list[Member]:
     return list(map(Member, visits.subject, visits[outcome], visits.split))
+
+
+def recordings_of(visits: pd.DataFrame) -> list[str]:
+    return [recording for own in visits.recordings for recording in own]

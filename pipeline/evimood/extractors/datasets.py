@@ -33,6 +33,7 @@ _QUALITY = pa.schema(
         "rows": pa.int64(),
         **dict.fromkeys(("seconds", "seconds_kept", "share_tracked"), _NUMBER),
         "errata": pa.string(),
+        "fingerprint": pa.string(),
     },
     metadata={"evimood.format_version": str(FORMAT_VERSION)},
 )
@@ -51,6 +52,7 @@ def publish(
             "kind": kind,
             **asdict(result.outcome),
             "errata": errata[recording],
+            "fingerprint": result.entry and result.entry.stem,
         }
         for (recording, kind), result in results.items()
     ]
@@ -98,6 +100,7 @@ def _manifest(corpus: Corpus) -> pa.Table:
     about = {
         "format": corpus.settings.format,
         "scale": corpus.scale and asdict(corpus.scale),
+        "label_means": corpus.settings.label_means,
         "notes": corpus.notes,
         "shares_people_across_splits": corpus.shares_people_across_splits,
     }
@@ -138,8 +141,16 @@ class Features:
     def quality(self) -> "pd.DataFrame":
         return pq.read_table(self.folder / "quality.parquet").to_pandas()
 
-    def recipe(self, kind: Kind) -> Recipe:
-        first = min((self.folder / kind).glob("*.parquet"))
+    @cached_property
+    def recipes(self) -> dict[Kind, Recipe]:
+        return {kind: self._recipe(kind) for kind in self.kinds}
+
+    @property
+    def transcript_recipe(self) -> Recipe | None:
+        return self._recipe("transcripts") if (self.folder / "transcripts").is_dir() else None
+
+    def _recipe(self, dataset: str) -> Recipe:
+        first = min((self.folder / dataset).glob("*.parquet"))
         return json.loads(pq.read_schema(first).metadata[b"evimood.recipe"])
 
     def rows(self, kind: Kind, recording: str) -> pa.Table | None:

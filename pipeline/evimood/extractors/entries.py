@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 from evimood.errors import DamagedInputError
 from evimood.extractors.recipes import provenance
 from evimood.extractors.requests import FORMAT_VERSION, Request
-from evimood.runtime.files import read_json, replacing_file, write_json
+from evimood.runtime.files import read_json, write_json
+from evimood.runtime.store import is_stored, storing
 
 Status = Literal["ok", "empty", "failed", "absent", "filtered"]
 _ROW_GROUP_BYTES = 8 * 2**20
@@ -107,7 +108,7 @@ def writing(request: Request, schema: pa.Schema) -> Iterator[FeatureWriter]:
             "evimood.provenance": json.dumps(provenance(request.extractor)),
         }
     )
-    with replacing_file(request.entry) as draft, parquet_writer(draft, described) as writer:
+    with storing(request.entry) as draft, parquet_writer(draft, described) as writer:
         yield FeatureWriter(writer)
 
 
@@ -120,19 +121,19 @@ def remembering_damage(*requests: Request) -> Iterator[None]:
         for request in requests:
             sources = request.input.sources
             position = next((i for i, source in enumerate(sources) if source == error.source), 0)
-            write_json(_verdict(request), {"source": position, "reason": str(error)})
+            with storing(_verdict(request)) as draft:
+                write_json(draft, {"source": position, "reason": str(error)})
 
 
 def stored_outcome(request: Request) -> Outcome | None:
     """None if the work is still to do."""
-    if _verdict(request).exists():
+    if is_stored(_verdict(request)):
         verdict = read_json(_verdict(request))
         source = request.input.sources[verdict["source"]]
         return Outcome("failed", f"{source.name}: {verdict['reason']}")
-    try:
-        return Outcome(**json.loads(pq.read_metadata(request.entry).metadata[b"evimood.outcome"]))
-    except (FileNotFoundError, pa.ArrowInvalid):
+    if not is_stored(request.entry):
         return None
+    return Outcome(**json.loads(pq.read_metadata(request.entry).metadata[b"evimood.outcome"]))
 
 
 def _verdict(request: Request) -> Path:

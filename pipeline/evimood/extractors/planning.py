@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
@@ -14,10 +15,11 @@ from evimood.extractors.entries import Outcome
 from evimood.extractors.recipes import Recipe
 from evimood.extractors.requests import Input, Requester
 from evimood.extractors.running import Planned, Result
-from evimood.media.containers import probe
+from evimood.media.probing import probe
 from evimood.media.turns import Turn
-from evimood.runtime.digests import code_digest, digest
-from evimood.runtime.files import write_text
+from evimood.runtime.code import code_digest
+from evimood.runtime.digests import digest
+from evimood.runtime.store import is_stored, storing
 from evimood.settings.base import Kind
 
 _SPEECH = TypeAdapter(Speech)
@@ -29,7 +31,10 @@ class Plan:
     def __init__(self, corpus: Corpus, requester: Requester) -> None:
         self.corpus = corpus
         self._requester = requester
-        speech = read_all_speech(corpus, partial(_remembered_speech, requester))
+        self.speech_entries: list[Path] = []
+        speech = read_all_speech(
+            corpus, partial(_remembered_speech, requester, self.speech_entries)
+        )
         self._speech = {r.recording: own for r, own in zip(corpus.recordings, speech, strict=True)}
         self._imports_faces = any(recording.openface for recording in corpus.recordings)
 
@@ -121,17 +126,25 @@ def _seconds(recording: Recording) -> float:
         return 0
 
 
-def _remembered_speech(requester: Requester, recording: Recording) -> Speech:
+def _remembered_speech(requester: Requester, used: list[Path], recording: Recording) -> Speech:
     """Reaching a transcript inside a tar archive takes seconds, so the result is stored."""
     source = recording.transcript
     if source is None or source.member is None:
         return read_speech(recording)
     content = [str(requester.digests[source.path]), source.member, bool(recording.sound)]
-    key = digest([content, asdict(recording.selection), code_digest("media", "corpora")])
+    key = digest(
+        [
+            content,
+            asdict(recording.selection),
+            code_digest("evimood.corpora.speech", ("media", "corpora")),
+        ]
+    )
     entry = requester.store.entry("speech", key, ".json")
-    if entry.exists():
+    used.append(entry)
+    if is_stored(entry):
         return _SPEECH.validate_json(entry.read_bytes())
     speech = read_speech(recording)
     if not any(isinstance(part, Problem) for part in (speech.spans, speech.turns)):
-        write_text(entry, _SPEECH.dump_json(speech).decode())
+        with storing(entry) as draft:
+            draft.write_bytes(_SPEECH.dump_json(speech))
     return speech

@@ -4,6 +4,7 @@ Features with equal recipes can be mixed. Raise an extractor's version whenever 
 changes; tests/extractors/test_golden.py notices when that is due.
 """
 
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from evimood.extractors.appearance.choosing import choose_backbone
 from evimood.runtime import weights
 from evimood.runtime.digests import content_digests, digest
 from evimood.runtime.layout import Study
+from evimood.settings.base import Kind
 from evimood.settings.features import VoiceSettings
 
 Recipe = dict[str, Any]
@@ -41,7 +43,11 @@ def feature_recipes(study: Study) -> dict[str, Recipe]:
             **choose_backbone(study).recipe,
             "tracking": tracking,
         },
-        "text": {"pooling": "mean", "weights": weights.MBERT.identity},
+        "text": {
+            **settings.text.model_dump(exclude_defaults=True),
+            "pooling": "mean",
+            "weights": weights.MBERT.identity,
+        },
     }
     return {name: _recipe(name, own) for name, own in details.items()}
 
@@ -80,7 +86,17 @@ def needed_weights(recipe: Recipe) -> list[weights.Weights]:
     return [model for model in weights.PINNED.values() if model.identity in named]
 
 
-def require_same_recipe(kind: str, trained_on: Recipe, offered: Recipe) -> None:
+def require_same_recipes(
+    trained_on: Mapping[Kind, Recipe], offered: Mapping[Kind, Recipe]
+) -> list[Kind]:
+    """The kinds that both have."""
+    shared = [kind for kind in offered if kind in trained_on]
+    for kind in shared:
+        _require_same_recipe(kind, trained_on[kind], offered[kind])
+    return shared
+
+
+def _require_same_recipe(kind: str, trained_on: Recipe, offered: Recipe) -> None:
     """Features of two recipes have the same column names, but not the same meaning."""
     origins = {"openface": "imported from OpenFace files", "face": "computed from video"}
     if trained_on["extractor"] != offered["extractor"]:

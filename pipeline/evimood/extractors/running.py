@@ -10,13 +10,19 @@ from evimood.errors import DamagedInputError
 from evimood.extractors.entries import Outcome, stored_outcome
 from evimood.extractors.recipes import needed_weights
 from evimood.extractors.requests import Request
-from evimood.media.containers import probe
-from evimood.runtime.pool import Task, run_tasks
+from evimood.media.probing import probe
+from evimood.runtime.pool import run_tasks
 from evimood.runtime.weights import fetch
+from evimood.runtime.worker import Task
 from evimood.settings.runtime import RuntimeSettings
 
 # Rough seconds of one core for a second of recording, or for a byte of text.
 _COSTS = {"voice": 0.025, "face": 0.11, "appearance": 0.19, "openface": 0.001, "transcript": 1.0}
+_ONE_AT_A_TIME = {
+    "voice": "evimood.extractors.voice:extract",
+    "openface": "evimood.extractors.face.openface:extract",
+    "transcript": "evimood.extractors.transcription:transcribe",
+}
 _TEXT_COST = 0.0005
 _TEXT_TASK_COST = 8.0
 _UNPROBED_SECONDS = 900.0
@@ -62,8 +68,7 @@ def fulfil(
     for model in {m.folder: m for r in missing for m in needed_weights(r.recipe)}.values():
         fetch(model, weights)
     for task, error in run_tasks(title, list(tasks_for(missing)), runtime, weights):
-        done = task.arguments[0]
-        for request in done if isinstance(done, list) else [done]:
+        for request in (requests[entry.stem] for entry in task.entries):
             if outcome := stored_outcome(request):
                 results[request.key] = Result(outcome, request.entry, is_new=True)
             else:
@@ -86,22 +91,15 @@ def tally(results: Iterable[Result]) -> str:
 def tasks_for(requests: list[Request]) -> Iterator[Task]:
     videos = defaultdict(list)
     for request in requests:
-        match request.extractor:
-            case "voice":
-                yield Task("evimood.extractors.voice:extract", (request,), _cost([request]))
-            case "openface":
-                yield Task("evimood.extractors.face.openface:extract", (request,), _cost([request]))
-            case "transcript":
-                function, memory = (
-                    "evimood.extractors.transcription:transcribe",
-                    _gibibytes(request),
-                )
-                yield Task(function, (request,), _cost([request]), True, memory)
-            case "face" | "appearance":
-                videos[request.input].append(request)
+        if request.extractor in {"face", "appearance"}:
+            videos[request.input].append(request)
+        elif function := _ONE_AT_A_TIME.get(request.extractor):
+            is_whisper = request.extractor == "transcript"
+            memory = _gibibytes(request) if is_whisper else 1.5
+            yield Task(function, (request,), _cost([request]), is_whisper, memory, (request.entry,))
     for both in videos.values():
-        uses_torch = any(request.extractor == "appearance" for request in both)
-        yield Task("evimood.extractors.visual:extract", (both,), _cost(both), uses_torch)
+        uses_gpu = any(request.extractor == "appearance" for request in both)
+        yield _together("evimood.extractors.visual:extract", both, _cost(both), uses_gpu)
     yield from _text_tasks([request for request in requests if request.extractor == "text"])
 
 
@@ -112,8 +110,13 @@ def _text_tasks(requests: list[Request]) -> Iterator[Task]:
         group.append(request)
         cost += _TEXT_COST * (1 + sum(len(text.encode()) for _, text in request.input.lines))
         if cost >= _TEXT_TASK_COST or request is requests[-1]:
-            yield Task("evimood.extractors.text:extract", (group,), cost, uses_torch=True)
+            yield _together("evimood.extractors.text:extract", group, cost, uses_gpu=True)
             group, cost = [], 0.0
+
+
+def _together(function: str, requests: list[Request], cost: float, uses_gpu: bool) -> Task:
+    entries = tuple(request.entry for request in requests)
+    return Task(function, (requests,), cost, uses_gpu, entries=entries)
 
 
 def _gibibytes(request: Request) -> float:

@@ -16,8 +16,8 @@ from evimood.extractors.entries import Outcome, Status
 from evimood.extractors.recipes import chosen_models, feature_recipes
 from evimood.extractors.requests import Input, Request, Requester
 from evimood.extractors.running import Planned, Result, fulfil, tally
-from evimood.media.containers import probe
 from evimood.media.participant import Dialogue, Selection
+from evimood.media.probing import probe
 from evimood.media.sources import Source
 from evimood.media.transcripts import TRANSCRIPT_SUFFIXES
 from evimood.runtime.digests import content_digests

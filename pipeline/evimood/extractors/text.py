@@ -20,10 +20,11 @@ from evimood.extractors.entries import embedding_type, timed_schema, writing
 from evimood.extractors.requests import Request
 from evimood.extractors.sentences import split_sentences
 from evimood.runtime.devices import torch_device
-from evimood.runtime.pool import Context
 from evimood.runtime.weights import MBERT
+from evimood.runtime.worker import Context
 
 _SCHEMA = timed_schema(sentence=pa.int32(), tokens=pa.int32(), embedding=embedding_type(768))
+_WORDS = pa.field("token_ids", pa.list_(pa.int32()))
 _MOST_TOKENS = 510  # and the two that mark the ends
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16384, "mps": 4096}
 
@@ -32,17 +33,19 @@ Piece = tuple[float | None, list[int]]
 
 def extract(context: Context, requests: Sequence[Request]) -> None:
     device = torch_device(context.device, context.threads)
-    tokenizer, model = _load(context.weights / MBERT.folder, device)
+    tokenizer, model = load_mbert(context.weights / MBERT.folder, device)
     pieces = [list(_pieces(request, tokenizer)) for request in requests]
     embeddings = _embed([ids for own in pieces for _, ids in own], model, device, context)
     for request, own in zip(requests, pieces, strict=True):
-        with writing(request, _SCHEMA) as writer:
+        schema = _SCHEMA.append(_WORDS) if request.recipe.get("keep_tokens") else _SCHEMA
+        with writing(request, schema) as writer:
             if own:
                 writer.add(
                     {
                         "time": [time for time, _ in own],
                         "sentence": range(len(own)),
                         "tokens": [len(ids) for _, ids in own],
+                        "token_ids": [ids for _, ids in own],
                         "embedding": np.stack(list(islice(embeddings, len(own)))),
                     }
                 )
@@ -73,18 +76,23 @@ def _embed(
             batch, tokens = [], 0
 
 
+def packed_inputs(sentences: Sequence[Sequence[int]], device: torch.device) -> dict[str, Any]:
+    lengths = [len(sentence) for sentence in sentences]
+    ids = torch.tensor([[token for sentence in sentences for token in sentence]], device=device)
+    positions = torch.cat([torch.arange(length) for length in lengths]).to(device)
+    return {
+        "input_ids": ids,
+        "token_type_ids": torch.zeros_like(ids),
+        "position_ids": positions[None],
+        "lengths": lengths,
+    }
+
+
 @torch.inference_mode()
 def _mean_states(batch: list[list[int]], model: Any, device: torch.device) -> np.ndarray:
-    lengths = [len(sentence) for sentence in batch]
-    ids = torch.tensor([[token for sentence in batch for token in sentence]], device=device)
-    positions = torch.cat([torch.arange(length) for length in lengths]).to(device)
-    states = model(
-        input_ids=ids,
-        token_type_ids=torch.zeros_like(ids),
-        position_ids=positions[None],
-        lengths=lengths,
-    ).last_hidden_state[0]
-    return torch.stack([own.mean(dim=0) for own in states.split(lengths)]).cpu().numpy()
+    inputs = packed_inputs(batch, device)
+    states = model(**inputs).last_hidden_state[0].split(inputs["lengths"])
+    return torch.stack([own.mean(dim=0) for own in states]).cpu().numpy()
 
 
 def _attend_within_sentences(
@@ -102,7 +110,7 @@ def _attend_within_sentences(
 
 
 @cache
-def _load(folder: Path, device: torch.device) -> tuple[Tokenizer, Any]:
+def load_mbert(folder: Path, device: torch.device) -> tuple[Tokenizer, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     transformers.AttentionInterface.register("packed", _attend_within_sentences)

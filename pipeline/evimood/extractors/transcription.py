@@ -17,7 +17,7 @@ from evimood.extractors.requests import Request
 from evimood.extractors.speech_spans import find_speech, gain_for
 from evimood.media.audio import RATE, open_sound
 from evimood.runtime.devices import torch_device
-from evimood.runtime.pool import Context
+from evimood.runtime.worker import Context
 
 _SCHEMA = timed_schema(text=pa.string())
 _WINDOW_SECONDS = 30

@@ -13,8 +13,8 @@ from evimood.extractors.face.models import FaceModels, load_models
 from evimood.extractors.face.tracking import Face, Tracker
 from evimood.extractors.requests import Request
 from evimood.media.video import open_video
-from evimood.runtime.pool import Context
 from evimood.runtime.weights import FACE_MODELS
+from evimood.runtime.worker import Context
 
 
 class _Output(Protocol):

@@ -16,7 +16,7 @@ from evimood.extractors.entries import remembering_damage, timed_schema, writing
 from evimood.extractors.requests import Request
 from evimood.extractors.speech_spans import HOP, find_speech, gain_for
 from evimood.media.audio import RATE, Sound, open_sound
-from evimood.runtime.pool import Context
+from evimood.runtime.worker import Context
 
 MFCC_OPTIONS = {"n_mfcc": 13, "n_fft": 400, "hop_length": HOP, "n_mels": 40, "center": False}
 _CEPSTRAL_COLUMNS = [f"{name}_{order}" for name in ("mfcc", "mfcc_delta") for order in range(13)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import av
@@ -18,19 +17,6 @@ from evimood.media.stated_sizes import stated_size
 _STATES_DURATION = {"mov", "matroska", "flac", "flv"}
 _SLACK_BYTES = 64  # some writers count their own header twice
 _AGAIN = "Copy or export it again"
-
-
-@dataclass(frozen=True)
-class MediaInfo:
-    has_sound: bool
-    has_picture: bool
-    seconds: float | None
-
-
-def probe(source: Source) -> MediaInfo:
-    with open_media(source) as container:
-        has_picture = picture_stream(container) is not None
-        return MediaInfo(bool(container.streams.audio), has_picture, duration(container))
 
 
 @contextmanager

@@ -13,12 +13,12 @@ from evimood.settings.sequential import AlignmentSettings
 def jensen_shannon(first: Tensor, second: Tensor) -> Tensor:
     """Equation 10, between the rows of two probability matrices, in nats."""
     middle = (first + second) / 2
-    return (_kullback_leibler(first, middle) + _kullback_leibler(second, middle)) / 2
+    return (kullback_leibler(first, middle) + kullback_leibler(second, middle)) / 2
 
 
 def symmetric_kl(first: Tensor, second: Tensor) -> Tensor:
     """The other reading of equation 10."""
-    return (_kullback_leibler(first, second) + _kullback_leibler(second, first)) / 2
+    return (kullback_leibler(first, second) + kullback_leibler(second, first)) / 2
 
 
 def partition(
@@ -38,7 +38,13 @@ def partition(
             continue
         certain = in_class & (doubt <= doubt[in_class].quantile(settings.certain_share))
         deviation, mean = torch.std_mean(divergence[certain], correction=0)
-        is_close = divergence <= mean + sensitivity * deviation
+        if settings.threshold == "global":  # the ablations: one adaptive threshold, or a fixed one
+            threshold = divergence.mean().item()
+        elif settings.threshold == "by-class":
+            threshold = (mean + sensitivity * deviation).item()
+        else:
+            threshold = settings.threshold
+        is_close = divergence <= threshold
         similar |= certain & is_close
         dissimilar |= certain & ~is_close
     return similar, dissimilar
@@ -57,5 +63,5 @@ def squared_mmd(first: Tensor, second: Tensor) -> Tensor:
     return within - 2 * kernel[:split, split:].mean()
 
 
-def _kullback_leibler(first: Tensor, second: Tensor) -> Tensor:
+def kullback_leibler(first: Tensor, second: Tensor) -> Tensor:
     return (first * (first / second).log()).sum(dim=1)

@@ -1,27 +1,75 @@
 """UDIL-DD's evidential classifier and its loss, equations 1-9. Class 1 is depressed."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, one_hot, softplus
+from torch.nn.functional import normalize, softplus
 
 CLASSES = 2
+_COSINE_TEMPERATURE = 0.05
 
 
-class DirichletClassifier(nn.Module):
-    """mBERT stays frozen, so a trainable layer gives the features that MMD aligns."""
+class Classifier(nn.Module):
+    """The encoder stays frozen, so a trainable layer gives the features that MMD aligns.
 
-    def __init__(self, inputs: int, width: int) -> None:
+    The family is `evidential`, or for a rival method `softmax` or `cosine`. Those two give
+    probabilities where the first gives the Dirichlet's parameters.
+    """
+
+    def __init__(self, inputs: int, width: int, family: str = "evidential") -> None:
         super().__init__()
+        self.family = family
+        self.front: nn.Module = nn.Identity()
         self.features = nn.Sequential(nn.Linear(inputs, width), nn.GELU())
-        self.evidence = nn.Linear(width, CLASSES)
+        self.evidence = nn.Linear(width, CLASSES, bias=family != "cosine")
 
-    def forward(self, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Any) -> tuple[Tensor, Tensor]:
         """The features, and the Dirichlet parameters of equation 4."""
-        # Each row is scaled alone: a fitted scaler would belong to one domain.
-        features = self.features(layer_norm(embeddings, embeddings.shape[1:]))
-        return features, softplus(self.evidence(features)) + 1
+        features = self.features(self._standard(inputs))
+        return features, self.alpha(features)
+
+    def alpha(self, features: Tensor) -> Tensor:
+        if self.family == "evidential":
+            return softplus(self.evidence(features)) + 1
+        if self.family == "cosine":
+            features = normalize(features, dim=1) / _COSINE_TEMPERATURE
+        return self.evidence(features).softmax(dim=1) + 1e-7
+
+    def loss(self, alpha: Tensor, labels: Tensor, annealing: float) -> Tensor:
+        if self.family == "evidential":
+            return dirichlet_loss(alpha, labels, annealing)
+        return -alpha.gather(1, labels[:, None])[:, 0].log()
+
+    def uncertainty(self, alpha: Tensor) -> Tensor:
+        return uncertainty(alpha) if self.family == "evidential" else 2 * alpha.min(dim=1).values
+
+    def restart(self) -> None:
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                layer.reset_parameters()
+
+    def fisher_information(self, inputs: Tensor, labels: Tensor) -> list[Tensor]:
+        """For each parameter, the mean squared gradient of a row's log-likelihood."""
+        rows = self._standard(inputs)
+        hidden = self.features[0](rows)
+        features = self.features[1](hidden)
+        raw = self.evidence(features)
+        likelihood = probabilities(softplus(raw) + 1).gather(1, labels[:, None]).log().sum()
+        gradients = torch.autograd.grad(likelihood, [hidden, raw])
+        found = []
+        for gradient, seen in zip(gradients, (rows, features.detach()), strict=True):
+            found += [
+                gradient.square().T @ seen.square() / len(rows),
+                gradient.square().mean(dim=0),
+            ]
+        return found
+
+    def _standard(self, inputs: Any) -> Tensor:
+        """Rows have a length near 1, and the layer expects numbers near 1."""
+        rows = self.front(inputs)
+        return rows * math.sqrt(rows.shape[1])
 
 
 def probabilities(alpha: Tensor) -> Tensor:
@@ -36,14 +84,7 @@ def uncertainty(alpha: Tensor) -> Tensor:
 
 def dirichlet_loss(alpha: Tensor, labels: Tensor, annealing: float) -> Tensor:
     """Equations 7-9, for each row. `annealing` runs from 0 to 1."""
-    truth = one_hot(labels, CLASSES)
-    fit = torch.digamma(alpha.sum(dim=1)) - (truth * torch.digamma(alpha)).sum(dim=1)
-    misleading = truth + (1 - truth) * alpha
-    total = misleading.sum(dim=1)
-    divergence_from_uniform = (
-        torch.lgamma(total)
-        - math.lgamma(CLASSES)
-        - torch.lgamma(misleading).sum(dim=1)
-        + ((misleading - 1) * (torch.digamma(misleading) - torch.digamma(total)[:, None])).sum(1)
-    )
-    return fit + annealing * divergence_from_uniform
+    own, other = alpha.gather(1, torch.stack([labels, 1 - labels], dim=1)).unbind(dim=1)
+    fit = torch.digamma(own + other) - torch.digamma(own)
+    # With two classes, the divergence of Dir(1, other) from the uniform has this closed form.
+    return fit + annealing * (other.log() + 1 / other - 1)

@@ -4,6 +4,8 @@ Throughout, steps have shape (batch, time, width), and a mask (batch, time) is t
 step exists. Every row of a mask has at least one such step.
 """
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
@@ -28,7 +30,8 @@ class TransformerLayer(nn.Module):
     def forward(self, steps: Tensor, mask: Tensor) -> Tensor:
         parts = self.queries_keys_values(steps).unflatten(2, (3, self.heads, -1))
         query, key, value = parts.permute(2, 0, 3, 1, 4)
-        attended = scaled_dot_product_attention(query, key, value, mask[:, None, None])
+        allowed = None if mask.all() else mask[:, None, None]  # the kernel is quicker with none
+        attended = scaled_dot_product_attention(query, key, value, allowed)
         steps = steps + self.merge(attended.transpose(1, 2).flatten(2))
         return steps + self.feed_forward(steps)
 
@@ -51,6 +54,8 @@ def masked_mean(steps: Tensor, mask: Tensor) -> Tensor:
     return (steps * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True).clamp(min=1)
 
 
+@lru_cache(maxsize=16)
+@torch.inference_mode(False)
 def _sinusoids(length: int, width: int, device: torch.device) -> Tensor:
     channel = torch.arange(width, device=device)
     angle = torch.arange(length, device=device)[:, None] / 10_000 ** (channel // 2 * 2 / width)

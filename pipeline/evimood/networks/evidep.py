@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from evimood.networks.encoder import TemporalEncoder, masked_mean
-from evimood.networks.nig import Evidence, EvidenceHead, fuse
+from evimood.networks.heads import HEADS
+from evimood.networks.nig import Evidence, fuse
 from evimood.networks.wavelets import FrequencyRefiner
 from evimood.settings.severity import NetworkSettings
 
@@ -15,8 +16,10 @@ Batch = Mapping[str, tuple[Tensor, Tensor]]  # for each modality, its steps and 
 
 
 class Output(NamedTuple):
-    fused: Evidence  # (batch,)
-    branches: Evidence  # (batch, 1 + modalities): the shared branch, then each private one
+    family: str  # of the heads
+    fused: Tensor  # (batch, values of a head)
+    branches: Tensor  # (batch, 1 + modalities, values): the shared branch, then each private one
+    voting: Tensor  # (batch, 1 + modalities): the branches that were fused
     present: Tensor  # (batch, modalities)
     # The rest are (batch, modalities, width), and mean nothing where a modality is absent.
     pooled: Tensor
@@ -33,13 +36,13 @@ class ModalityPath(nn.Module):
         width, heads, dropout = settings.width, settings.heads, settings.dropout
         self.width = width
         self.encoder = TemporalEncoder(inputs, width, settings.layers, heads, dropout)
-        self.refiner = FrequencyRefiner(width, settings.wavelet_levels, heads, dropout)
+        self.refiner = FrequencyRefiner(settings) if settings.wavelet_levels else None
         # Haar details cancel in a mean over time. Without a nonlinearity before equation 8, the
         # high-band experts would have no effect and no gradient.
         self.before_pooling = nn.Sequential(nn.LayerNorm(width), nn.GELU())
         self.private = _two_layers(width, width)
         self.decoder = nn.Sequential(nn.LayerNorm(2 * width), _two_layers(2 * width, width))
-        self.head = EvidenceHead(width)
+        self.head = HEADS[settings.output](width)
 
     def forward(self, steps: Tensor, mask: Tensor) -> Tensor:
         """Equations 1-8, on the rows that have this modality."""
@@ -48,7 +51,8 @@ class ModalityPath(nn.Module):
         if not len(rows):
             return pooled
         steps, mask = steps[rows], mask[rows]
-        refined = self.refiner(self.encoder(steps, mask), mask)
+        encoded = self.encoder(steps, mask)
+        refined = self.refiner(encoded, mask) if self.refiner else encoded
         return pooled.index_put((rows,), masked_mean(self.before_pooling(refined), mask))
 
 
@@ -58,7 +62,9 @@ class EviDep(nn.Module):
         super().__init__()
         self.paths = nn.ModuleDict({name: ModalityPath(n, settings) for name, n in inputs.items()})
         self.shared = _two_layers(settings.width, settings.width)
-        self.shared_head = EvidenceHead(len(inputs) * settings.width)
+        parts = len(inputs) * (2 if settings.branches == "single" else 1)
+        self.shared_head = HEADS[settings.output](parts * settings.width)
+        self.settings = settings
 
     def forward(self, batch: Batch) -> Output:
         paths: list[ModalityPath] = list(self.paths.values())  # type: ignore[arg-type]
@@ -69,19 +75,27 @@ class EviDep(nn.Module):
         private = torch.stack([path.private(pooled[:, m]) for m, path in enumerate(paths)], dim=1)
         both = torch.cat([shared, private], dim=2)
         rebuilt = torch.stack([path.decoder(both[:, m]) for m, path in enumerate(paths)], dim=1)
+        if self.settings.branches == "entangled":
+            shared = private = pooled
 
         # Equation 10. Shared parts are trained to agree, so the others stand in for an absent one.
         consensus = torch.where(present[..., None], shared, masked_mean(shared, present)[:, None])
+        if self.settings.branches == "single":
+            consensus = torch.cat([consensus, private * present[..., None]], dim=1)
         heads = [self.shared_head(consensus.flatten(1))]
         heads += [path.head(private[:, m]) for m, path in enumerate(paths)]
-        branches = Evidence(*(torch.stack(values, dim=1) for values in zip(*heads, strict=True)))
-        fused = fuse(branches, branch_mask(present))
-        return Output(fused, branches, present, pooled, shared, private, rebuilt)
+        branches, voting = torch.stack(heads, dim=1), self._voting(present)
+        family = self.settings.output
+        if family == "evidential" and self.settings.fusion == "evidence":
+            fused = torch.stack(fuse(Evidence(*branches.unbind(dim=2)), voting), dim=1)
+        else:
+            fused = masked_mean(branches, voting)
+        return Output(family, fused, branches, voting, present, pooled, shared, private, rebuilt)
 
-
-def branch_mask(present: Tensor) -> Tensor:
-    """The shared branch is always there."""
-    return torch.cat([present.new_ones(len(present), 1), present], dim=1)
+    def _voting(self, present: Tensor) -> Tensor:
+        private = present & (self.settings.branches not in {"shared", "single"})
+        shared = ~private.any(dim=1, keepdim=True) | (self.settings.branches != "private")
+        return torch.cat([shared, private], dim=1)
 
 
 def _two_layers(inputs: int, outputs: int) -> nn.Module:

@@ -1,38 +1,41 @@
 """EviDep's training objective: equations 11-13 and 24-27. Absent modalities take no part."""
 
-from itertools import combinations
+from itertools import accumulate, combinations, islice
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, mse_loss
 
-from evimood.networks.evidep import Output, branch_mask
-from evimood.networks.nig import evidential_loss
+from evimood.networks.evidep import Output
+from evimood.networks.heads import head_loss
 from evimood.settings.severity import LossSettings
 
 _MOMENTS = 5
 
 
 def central_moment_discrepancy(first: Tensor, second: Tensor) -> Tensor:
-    """Between two samples of shape (rows, width)."""
-
-    def moments(sample: Tensor) -> Tensor:
-        mean = sample.mean(dim=0)
-        powers = [((sample - mean) ** order).mean(dim=0) for order in range(2, _MOMENTS + 1)]
-        return torch.stack([mean, *powers])
-
+    """Between two samples of shape (rows, ..., width); the middle axes are kept."""
+    samples = torch.stack([first, second], dim=1)
+    mean = samples.mean(dim=0)
+    powers = accumulate([samples - mean] * _MOMENTS, torch.mul)
+    moments = torch.stack([mean, *(power.mean(dim=0) for power in islice(powers, 1, None))])
     # Unlike a square root, this norm has a finite gradient at zero.
-    return torch.linalg.vector_norm(moments(first) - moments(second), dim=1).sum()
+    return torch.linalg.vector_norm(moments[:, 0] - moments[:, 1], dim=-1).sum(dim=0)
 
 
 def alignment_loss(output: Output) -> Tensor:
     """Equation 11, averaged over the pairs of modalities, each on the rows that have both."""
+    shared, pairs = output.shared, list(combinations(range(output.present.shape[1]), 2))
+    if pairs and output.present.all():  # the usual case, done at once
+        return central_moment_discrepancy(
+            *(shared[:, side] for side in zip(*pairs, strict=True))
+        ).mean()
     discrepancies = [
-        central_moment_discrepancy(output.shared[both, first], output.shared[both, second])
-        for first, second in combinations(range(output.present.shape[1]), 2)
+        central_moment_discrepancy(shared[both, first], shared[both, second])
+        for first, second in pairs
         if (both := output.present[:, first] & output.present[:, second]).any()
     ]
-    return torch.stack(discrepancies).mean() if discrepancies else output.shared.new_zeros(())
+    return torch.stack(discrepancies).mean() if discrepancies else shared.new_zeros(())
 
 
 def orthogonality_loss(output: Output) -> Tensor:
@@ -56,9 +59,9 @@ def total_loss(output: Output, target: Tensor, curriculum: float, weights: LossS
         + weights.alignment * alignment_loss(output)
         + weights.reconstruction * reconstruction_loss(output)
     )
-    fused = evidential_loss(output.fused, target, weights.evidence_penalty)
-    branches = evidential_loss(output.branches, target[:, None], weights.evidence_penalty)
-    auxiliary = (branches * branch_mask(output.present)).sum(dim=1)
-    evidential = (fused + weights.auxiliary * auxiliary).mean()  # equation 26
-    guide = mse_loss(output.fused.delta, target)
+    heads = torch.cat([output.fused[:, None], output.branches], dim=1)
+    losses = head_loss(output.family, heads, target[:, None], weights.evidence_penalty)
+    auxiliary = (losses[:, 1:] * output.voting).sum(dim=1)
+    evidential = (losses[:, 0] + weights.auxiliary * auxiliary).mean()  # equation 26
+    guide = mse_loss(output.fused[:, 0], target)
     return structural + (1 - curriculum) * guide + curriculum * evidential

@@ -29,10 +29,11 @@ class EvidenceHead(nn.Module):
         nn.init.normal_(self.project.weight, std=0.01)
         self.project.bias = nn.Parameter(torch.tensor([0.0, 0.5, 0.5, 1.0]))
 
-    def forward(self, features: Tensor) -> Evidence:
+    def forward(self, features: Tensor) -> Tensor:
+        """The parts of an `Evidence`, along the last axis."""
         raw = self.project(features)
-        gamma, alpha, beta = (softplus(raw[..., 1:]) + _EPSILON).unbind(dim=-1)
-        return Evidence(raw[..., 0], gamma, alpha + 1, beta)
+        floors = raw.new_tensor([0, 1, 0]) + _EPSILON
+        return torch.cat([raw[..., :1], softplus(raw[..., 1:]) + floors], dim=-1)
 
 
 def fuse(branches: Evidence, present: Tensor) -> Evidence:

@@ -1,12 +1,15 @@
 """EviDep's frequency-aware refinement: a Haar wavelet mixture of experts, equations 2-7."""
 
 import math
+from functools import partial
+from itertools import cycle
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, pad
 
 from evimood.networks.encoder import TransformerLayer, masked_mean
+from evimood.settings.severity import NetworkSettings
 
 
 def haar_transform(steps: Tensor, mask: Tensor, levels: int) -> tuple[list[Tensor], list[Tensor]]:
@@ -47,16 +50,35 @@ class ConvolutionExpert(nn.Module):
         return self.mix(gelu(self.local(neighbours)))
 
 
-class FrequencyRefiner(nn.Module):
-    def __init__(self, width: int, levels: int, heads: int, dropout: float) -> None:
+class PlainExpert(nn.Module):
+    """For the ablation without a mixture: one network, step by step, for every band."""
+
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.levels = levels
-        high_experts = [ConvolutionExpert(width) for _ in range(levels)]
-        self.experts = nn.ModuleList([*high_experts, TransformerLayer(width, heads, dropout)])
+        self.layers = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
+
+    def forward(self, band: Tensor, mask: Tensor) -> Tensor:
+        return self.layers(band)
+
+
+class FrequencyRefiner(nn.Module):
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        width, self.levels = settings.width, settings.wavelet_levels
+        convolution = partial(ConvolutionExpert, width)
+        transformer = partial(TransformerLayer, width, settings.heads, settings.dropout)
+        high = convolution if settings.experts in {"mixed", "cnn"} else transformer
+        low = convolution if settings.experts in {"reversed", "cnn"} else transformer
+        self.experts = nn.ModuleList(
+            [PlainExpert(width)]
+            if settings.experts == "one"
+            else [*(high() for _ in range(self.levels)), low()]
+        )
+        self.is_gated = settings.gate
         self.gate = nn.Sequential(
-            nn.Linear((levels + 1) * width, width),
+            nn.Linear((self.levels + 1) * width, width),
             nn.GELU(),
-            nn.Linear(width, levels + 1),
+            nn.Linear(width, self.levels + 1),
             nn.Sigmoid(),
         )
 
@@ -66,9 +88,10 @@ class FrequencyRefiner(nn.Module):
         padded = pad(steps, (0, 0, 0, extra)), pad(mask, (0, extra))
         bands, masks = haar_transform(*padded, self.levels)
         context = torch.cat(list(map(masked_mean, bands, masks)), dim=1)  # equation 4
-        gates = self.gate(context).unbind(dim=1)  # equation 5
+        gates = self.gate(context)  # equation 5
+        gates = gates if self.is_gated else torch.ones_like(gates)
         refined = [
             band + gate[:, None, None] * expert(band, own_mask)  # equations 3 and 6
-            for band, own_mask, gate, expert in zip(bands, masks, gates, self.experts, strict=True)
+            for band, own_mask, gate, expert in zip(bands, masks, gates.T, cycle(self.experts))
         ]
         return inverse_haar_transform(refined)[:, :length]

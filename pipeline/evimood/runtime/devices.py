@@ -5,10 +5,9 @@ import os
 import torch
 
 from evimood.errors import EvimoodError
-from evimood.settings.runtime import Device
 
 
-def torch_device(choice: Device, threads: int) -> torch.device:
+def torch_device(choice: str, threads: int) -> torch.device:
     """Sets torch up for repeatable fp32 arithmetic, and returns the device to use."""
     torch.set_num_threads(threads)
     available = {

@@ -1,17 +1,15 @@
-"""SHA-256 fingerprints of values, raw files and Evimood's own code."""
+"""SHA-256 fingerprints of values and raw files."""
 
 import hashlib
 import json
+import stat
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from evimood.runtime.files import read_json, write_json
 from evimood.runtime.progress import progress_bar
-
-_PACKAGE = Path(__file__).parents[1]
 
 
 def digest(value: Any) -> str:
@@ -24,25 +22,11 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-@cache
-def code_digest(*components: str) -> str:
-    """Of the code and templates in these folders or files of the package."""
-    roots = [_PACKAGE / component for component in components]
-    files = [file for root in roots for file in (root.rglob("*") if root.is_dir() else [root])]
-    return digest(
-        {
-            file.relative_to(_PACKAGE).as_posix(): file.read_text(encoding="utf-8")
-            for file in files
-            if file.suffix in {".py", ".html", ".css", ".toml"}
-        }
-    )
-
-
 def content_digests(
     paths: Iterable[Path], memo_path: Path | None = None
 ) -> dict[Path, str | OSError]:
     """Each file's digest, or why it cannot be read. Only files that changed are read again."""
-    memo = read_json(memo_path) if memo_path and memo_path.exists() else {}
+    memo = read_memo(memo_path) if memo_path else {}
     results: dict[Path, str | OSError] = {}
     changed: dict[Path, list[int]] = {}
     for path in set(paths):
@@ -50,6 +34,9 @@ def content_digests(
             status = path.stat()
         except OSError as error:
             results[path] = error
+            continue
+        if not stat.S_ISREG(status.st_mode) and not stat.S_ISDIR(status.st_mode):
+            results[path] = OSError(0, "it is a pipe or a device", str(path))  # reading would hang
             continue
         # The change time catches a copy that kept the modification time.
         stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
@@ -71,6 +58,14 @@ def content_digests(
     if memo_path:
         write_json(memo_path, memo)
     return results
+
+
+def read_memo(path: Path) -> dict[str, list]:
+    """By the digest of a path: its size, its times and its content's digest."""
+    try:
+        return read_json(path)
+    except (FileNotFoundError, ValueError):  # a damaged memo costs only a second reading
+        return {}
 
 
 def _try_digest(path: Path) -> str | OSError:

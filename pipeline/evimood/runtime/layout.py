@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from evimood.runtime.store import Store
 from evimood.runtime.weights import weights_folder
 from evimood.settings.params import Params, load_params
@@ -49,6 +51,10 @@ class Study:
     @property
     def reports(self) -> Path:
         return self.folder / "reports"
+
+    def publishing(self) -> FileLock:
+        """Held while outputs are replaced, since DVC and Prefect may run at once."""
+        return FileLock(self.folder / ".evimood" / "publishing.lock")
 
     def metrics(self, name: str) -> Path:
         return self.reports / "metrics" / f"{name}.json"

@@ -1,8 +1,13 @@
 """The store: costly results under a key made from everything that they depend on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from evimood.runtime.digests import file_digest
+from evimood.runtime.files import replacing_file, write_text
 
 
 @dataclass(frozen=True)
@@ -10,7 +15,7 @@ class Store:
     root: Path
 
     def entry(self, area: str, key: str, suffix: str) -> Path:
-        """Where a result lives. It is written atomically, so if it exists it is complete."""
+        """Where a result lives. Write it with `storing`, and ask `is_stored` before reading."""
         return self.root / area / key[:2] / f"{key}{suffix}"
 
     def scratch(self) -> TemporaryDirectory[str]:
@@ -21,3 +26,28 @@ class Store:
     @property
     def digest_memo(self) -> Path:
         return self.root / "digests.json"
+
+
+@contextmanager
+def storing(entry: Path) -> Iterator[Path]:
+    """Yields a draft, which becomes the entry, with a checksum beside it, if the block succeeds."""
+    with replacing_file(entry) as draft:
+        yield draft
+        write_text(_checksum(entry), file_digest(draft))
+
+
+def is_stored(entry: Path) -> bool:
+    """False too for an entry that the disk or a power cut has damaged, so that it is made again."""
+    try:
+        return _checksum(entry).read_bytes() == file_digest(entry).encode()
+    except OSError:
+        return False
+
+
+def _checksum(entry: Path) -> Path:
+    return entry.with_name(f"{entry.name}.sha256")
+
+
+def discard(entry: Path) -> None:
+    for path in entry, _checksum(entry):
+        path.unlink(missing_ok=True)

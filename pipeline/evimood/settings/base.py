@@ -1,14 +1,20 @@
 """What every section of params.yaml has in common."""
 
 import re
+from collections.abc import Iterable, Mapping
+from functools import reduce
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from evimood.errors import suggest
 
 Kind = Literal["voice", "face", "appearance", "text"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 Item = TypeVar("Item")
+Own = TypeVar("Own", bound="Section")
+Preset = Literal["default", "paper"]
 
 
 def _folder_name(name: str) -> str:
@@ -45,6 +51,20 @@ Seeds = Annotated[Distinct[Annotated[Whole, Field(lt=2**31)]], Field(min_length=
 Kinds = Annotated[Distinct[Kind], Field(min_length=1)]
 
 
+def switches(names: Iterable[str]) -> BeforeValidator:
+    """For a list of some of these names, or the word `all`."""
+    known = list(names)
+
+    def chosen(value: Any) -> list[str]:
+        listed = list(value) if isinstance(value, list | tuple) else [value]
+        for name in listed:
+            if name not in (*known, "all"):
+                raise ValueError(f"{name!r} is not allowed. {suggest(name, [*known, 'all'])}")
+        return [name for name in known if name in listed or "all" in listed]
+
+    return BeforeValidator(chosen)
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True,
@@ -60,3 +80,25 @@ class Section(BaseModel):
         if not isinstance(values, dict):
             return values
         return {k: v for k, v in values.items() if v is not None or k not in cls.model_fields}
+
+
+def changed(section: Own, changes: Mapping[str, Any]) -> Own:
+    """A checked copy, with new values at these dotted keys."""
+    document = section.model_dump()
+    for key, value in changes.items():
+        *parents, last = key.split(".")
+        reduce(dict.__getitem__, parents, document)[last] = value
+    return type(section).model_validate(document)
+
+
+def defaults_replaced(section: Own, changes: Mapping[str, Any]) -> Own:
+    """Like `changed`, but only at the keys that hold their default."""
+
+    def is_default(key: str) -> bool:
+        *parents, last = key.split(".")
+        holder: Any = section
+        for name in parents:
+            holder = holder[name] if isinstance(holder, dict) else getattr(holder, name)
+        return getattr(holder, last) == type(holder).model_fields[last].default
+
+    return changed(section, {key: value for key, value in changes.items() if is_default(key)})

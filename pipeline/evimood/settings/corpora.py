@@ -108,6 +108,7 @@ class CorpusSettings(Section):
     path: str = Field(min_length=1)
     scale: str | None = None
     cutoff: Number | None = None
+    label_means: str | None = None
     split: Literal["by-subject", "official", "none"] = "by-subject"
     kinds: Kinds = KINDS
     filters: dict[Kind, FilterSettings] = {}

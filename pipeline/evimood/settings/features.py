@@ -34,6 +34,10 @@ class AppearanceSettings(Section):
         return self
 
 
+class TextSettings(Section):
+    keep_tokens: bool = False
+
+
 class TranscriptionSettings(Section):
     model: str = "whisper-small"
 
@@ -42,6 +46,7 @@ class FeatureSettings(Section):
     voice: VoiceSettings = VoiceSettings()
     face: FaceSettings = FaceSettings()
     appearance: AppearanceSettings = AppearanceSettings()
+    text: TextSettings = TextSettings()
     transcription: TranscriptionSettings = TranscriptionSettings()
 
     @model_validator(mode="after")

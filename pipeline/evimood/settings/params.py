@@ -13,6 +13,7 @@ from evimood.settings.base import Name, Section
 from evimood.settings.corpora import CorpusSettings
 from evimood.settings.explaining import explain
 from evimood.settings.features import FeatureSettings
+from evimood.settings.presets import with_presets
 from evimood.settings.runtime import RuntimeSettings
 from evimood.settings.sequential import SequentialSettings
 from evimood.settings.severity import SeveritySettings
@@ -36,9 +37,15 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _names_differ_as_folders(self) -> Self:
-        for key, names in ("corpora", self.corpora), ("sequential.orders", self.sequential.orders):
+        for key, names in (
+            ("corpora", list(self.corpora)),
+            ("severity.transfers", [*self.severity.corpora, *self.severity.transfers]),
+            ("sequential.orders", list(self.sequential.orders)),
+        ):
             if len({name.casefold() for name in names}) < len(names):
-                raise ValueError(f"{key}: two names differ only in case. Rename one.")
+                raise ValueError(
+                    f"{key}: two names are the same, or differ only in case. Rename one."
+                )
         return self
 
     @model_validator(mode="after")
@@ -53,10 +60,47 @@ class Params(Section):
             raise ValueError("severity.fine_tuning cannot train an ONNX model. Give safetensors.")
         return self
 
+    @model_validator(mode="after")
+    def _the_main_models_have_what_they_need(self) -> Self:
+        if self.severity.network.output != "evidential":
+            raise ValueError(
+                "severity.network.output: the method `evimood` needs evidential networks. Try the "
+                "other outputs with severity.ablations and severity.interval_methods."
+            )
+        if self.sequential.top_layers and self.sequential.modalities != ("text",):
+            raise ValueError(
+                "sequential.top_layers is for text. Set sequential.modalities to [text]."
+            )
+        if self.sequential.top_layers and not self.features.text.keep_tokens:
+            raise ValueError(
+                "sequential.top_layers trains on the words. Set features.text.keep_tokens to "
+                "true, which writes them to features/ and the store."
+            )
+        return self
+
+    @property
+    def kept_apart(self) -> dict[str, tuple[str, ...]]:
+        """By key, the groups of corpora that must not share a person."""
+        sequential = self.sequential
+        return {
+            **{
+                f"severity.transfers.{name}": (own.train, own.test)
+                for name, own in self.severity.transfers.items()
+            },
+            **{f"sequential.orders.{name}": own for name, own in sequential.orders.items()},
+            **{f"sequential.pairs.{n}": own for n, own in enumerate(sequential.pairs, 1)},
+            **{f"sequential.unseen.{n}": (*own, n) for n, own in sequential.unseen.items()},
+        }
+
     def _corpus_references(self) -> Iterator[tuple[str, str]]:
-        yield from (("severity.corpora", name) for name in self.severity.corpora)
-        for order, names in self.sequential.orders.items():
-            yield from ((f"sequential.orders.{order}", name) for name in names)
+        lists = {
+            "severity.corpora": self.severity.corpora,
+            "sequential.by_recording": self.sequential.by_recording,
+        }
+        for key, names in (lists | self.kept_apart).items():
+            if len(set(names)) < len(names):
+                raise ValueError(f"{key}: a corpus is on both sides. Name two different ones.")
+            yield from ((key, name) for name in names)
 
 
 def load_params(path: Path) -> Params:
@@ -65,9 +109,10 @@ def load_params(path: Path) -> Params:
 
 def parse_params(document: Any, origin: str) -> Params:
     try:
-        return Params.model_validate({} if document is None else document)
-    except ValidationError as error:
-        raise_problems(f"Cannot use {origin}", explain(error, Params))
+        return with_presets(Params.model_validate({} if document is None else document))
+    except ValueError as error:
+        problems = explain(error, Params) if isinstance(error, ValidationError) else [str(error)]
+        raise_problems(f"Cannot use {origin}", problems)
         raise
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from evimood.settings.base import Count, Section
+from evimood.settings.base import Count, Positive, Section
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
@@ -10,5 +10,8 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 class RuntimeSettings(Section):
     workers: Count | Literal["auto"] = "auto"
     device: Device = "auto"
+    gpu_workers: Count = 4
+    scheduler: str | None = None
+    patience_seconds: Positive = 600
     store: str = ".evimood/store"
     weights: str | None = None

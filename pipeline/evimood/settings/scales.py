@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from evimood.errors import suggest
 
@@ -13,7 +14,32 @@ class Scale:
     high: float
     cutoff: float | None  # a score at or above it counts as depressed
 
+    @property
+    def is_diagnosis(self) -> bool:
+        return self == DIAGNOSIS
 
+    @property
+    def bands(self) -> dict[str, float]:
+        """Each band of severity, with its lowest score. A plain range has four equal bands."""
+        if self.title in _BANDS:
+            return _BANDS[self.title]
+        edges = [self.low + n * (self.high - self.low) / 4 for n in range(5)]
+        return {f"{low:g} to {high:g}": low for low, high in pairwise(edges)}
+
+    def band(self, score: float) -> str:
+        return [name for name, low in self.bands.items() if score >= low or low == self.low][-1]
+
+
+DIAGNOSIS = Scale("Diagnosis", 0, 1, 0.5)  # for a corpus with labels and no scores
+_PHQ = {"minimal": 0.0, "mild": 5, "moderate": 10, "moderately severe": 15, "severe": 20}
+_BANDS: dict[str, dict[str, float]] = {
+    "PHQ-8": _PHQ,
+    "PHQ-9": _PHQ,
+    "BDI-II": {"minimal": 0, "mild": 14, "moderate": 20, "severe": 29},
+    "SDS index": {"normal": 25, "mild": 53, "moderate": 63, "severe": 73},
+    "HAMD-17": {"none": 0, "mild": 8, "moderate": 17, "severe": 24},
+    "Diagnosis": {"not depressed": 0, "depressed": 0.5},
+}
 SCALES = {
     "phq8": Scale("PHQ-8", 0, 24, 10),
     "phq9": Scale("PHQ-9", 0, 27, 10),

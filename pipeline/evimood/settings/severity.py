@@ -1,9 +1,10 @@
 """The `severity` section: EviDep and the protocol around it."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from evimood.settings.ablations import EVIDEP_ABLATIONS, EVIDEP_SWEEPS, INTERVAL_METHODS
 from evimood.settings.base import (
     KINDS,
     Count,
@@ -11,11 +12,14 @@ from evimood.settings.base import (
     Kinds,
     Name,
     Positive,
+    Preset,
     ProperShare,
     Section,
     Seeds,
     Share,
     Weight,
+    Whole,
+    switches,
 )
 
 
@@ -32,11 +36,16 @@ class SegmentSettings(Section):
 
 class NetworkSettings(Section):
     width: Count = 64
-    layers: Count = 1
+    layers: Whole = 1
     heads: Count = 4
-    wavelet_levels: Count = Field(default=3, le=8)
+    wavelet_levels: Whole = Field(default=3, le=8)
     dropout: Share = Field(default=0.1, lt=1)
     embedding_components: Count = 128
+    experts: Literal["mixed", "cnn", "transformer", "reversed", "one"] = "mixed"
+    gate: bool = True
+    branches: Literal["all", "shared", "private", "single", "entangled"] = "all"
+    fusion: Literal["evidence", "mean"] = "evidence"
+    output: Literal["evidential", "gaussian", "quantiles", "point"] = "evidential"
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -58,6 +67,7 @@ class LossSettings(Section):
 
 class TrainingSettings(Section):
     updates: Count = 200
+    epochs: Count | None = None
     batch_size: Count = 16
     learning_rate: Positive = 0.001
     burn_in: Share = 0.2
@@ -73,15 +83,32 @@ class FineTuningSettings(Section):
     oversampling: Share = 0.5
 
 
+class Transfer(Section):
+    train: Name
+    test: Name
+
+
 class SeveritySettings(Section):
+    preset: Preset = "default"
     corpora: Distinct[Name] = ()
+    transfers: dict[Name, Transfer] = {}
     modalities: Kinds = KINDS
     seeds: Seeds = (0,)
     folds: Count = Field(default=5, gt=1)
     repeats: Count = 1
     inner_folds: Count = Field(default=4, gt=1)
     coverage: ProperShare = 0.9
+    ablations: Annotated[tuple[str, ...], switches(EVIDEP_ABLATIONS)] = ()
+    sweeps: Annotated[tuple[str, ...], switches(EVIDEP_SWEEPS)] = ()
+    interval_methods: Annotated[tuple[str, ...], switches(INTERVAL_METHODS)] = ()
+    missing_rates: bool = False
     segments: SegmentSettings = SegmentSettings()
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
     fine_tuning: FineTuningSettings = FineTuningSettings()
+
+    @property
+    def studies(self) -> dict[str, tuple[str, ...]]:
+        """The corpora of each experiment, by its folder under models/severity."""
+        transfers = {name: (own.train, own.test) for name, own in self.transfers.items()}
+        return {name: (name,) for name in self.corpora} | transfers

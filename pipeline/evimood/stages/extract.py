@@ -1,63 +1,66 @@
 """The `extract` stage: fills the store, then publishes features/<corpus>/."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Sequence
+from pathlib import Path
 from uuid import uuid4
 
-from evimood.corpora.reading import read_corpora
-from evimood.extractors.datasets import publish
-from evimood.extractors.planning import Plan
+from evimood.corpora.reading import read_corpora, require_readable
+from evimood.extractors.extraction import Extracted, Extraction
 from evimood.extractors.recipes import chosen_models, feature_recipes, transcript_recipe
-from evimood.extractors.requests import Requester
-from evimood.extractors.running import Result, fulfil, tally
-from evimood.runtime.digests import content_digests
+from evimood.extractors.running import tally
+from evimood.runtime.digests import digest
 from evimood.runtime.files import write_text
 from evimood.runtime.layout import Study
 from evimood.runtime.progress import say
-from evimood.settings.base import Kind
+from evimood.runtime.usage import key_of, record_use, using
+from evimood.settings.base import KINDS, Kind
 
 _MOST_FAILURES_SHOWN = 10
 
 
-def run(study: Study) -> None:
-    corpora = read_corpora(study)
-    paths = [path for corpus in corpora.values() for path in corpus.paths]
-    digests = content_digests(paths, study.store.digest_memo)
-    requester = Requester(study.store, digests, chosen_models(study))
-    plans = {name: Plan(corpus, requester) for name, corpus in corpora.items()}
-    recipes = feature_recipes(study)
-    transcribed = {name: _transcribe(study, plan) for name, plan in plans.items()}
-    planned = {name: plan.features(recipes, transcribed[name]) for name, plan in plans.items()}
-    everything = [item for own in planned.values() for item in own.values()]
-    fulfilled = fulfil("Extracting", everything, study.params.runtime, study.weights)
+def run(study: Study, names: Sequence[str] = (), kinds: Sequence[Kind] = KINDS) -> list[Extracted]:
+    """Of all corpora, or of those named."""
+    corpora = list(read_corpora(study, names).values())
+    for corpus in corpora:
+        require_readable(corpus, study.store.digest_memo)
+    keys = {digest(str(path)) for corpus in corpora for path in corpus.paths}  # in the digest memo
 
-    study.features.mkdir(exist_ok=True)
-    for name, own in planned.items():
-        results = {key: fulfilled[item] for key, item in own.items()}
-        publish(corpora[name], results, transcribed[name], study.features / name)
-        _show_failures(name, results)
-    for manifest in study.features.glob("*/manifest.parquet"):
-        if manifest.parent.name not in corpora:
-            shutil.rmtree(manifest.parent)
-    all_results = [fulfilled[item] for item in everything]
-    if any(result.may_pass for result in all_results):
+    def record(entries: list[Path]) -> None:
+        keys.update(map(key_of, entries))
+        record_use(study, "extract", keys, is_whole=False)
+
+    extraction = Extraction(
+        study,
+        feature_recipes(study),
+        chosen_models(study),
+        lambda corpus: transcript_recipe(study, corpus.settings.language),
+        record,
+    )
+    with using(study.store):
+        extracted = extraction.run(corpora, kinds)
+        with study.publishing():
+            _publish(study, extracted)
+        record_use(study, "extract", keys, is_whole=not names and set(kinds) == set(KINDS))
+    results = [result for own in extracted for result in own.results.values()]
+    if any(result.may_pass for result in results):
         write_text(study.retry_token, uuid4().hex)
-    print(tally(all_results))
+    print(tally(results))
+    return extracted
 
 
-def _transcribe(study: Study, plan: Plan) -> dict[str, Result]:
-    settings = plan.corpus.settings
-    if not settings.transcribe:
-        return {}
-    planned = plan.transcripts(transcript_recipe(study, settings.language))
-    title, runtime = f"Transcribing {plan.corpus.name}", study.params.runtime
-    fulfilled = fulfil(title, planned.values(), runtime, study.weights)
-    results = {recording: fulfilled[item] for recording, item in planned.items()}
-    say(f"{title}: {tally(results.values()).replace('extracted', 'transcribed')}")
-    return results
+def _publish(study: Study, extracted: list[Extracted]) -> None:
+    for own in extracted:
+        own.publish(study.features / own.corpus.name)
+        _show_failures(own)
+    for folder in study.features.glob("*/"):
+        is_ours = (folder / "manifest.parquet").exists() or folder.name.endswith(".draft")
+        if is_ours and folder.name not in study.params.corpora:
+            shutil.rmtree(folder)
 
 
-def _show_failures(corpus: str, results: Mapping[tuple[str, Kind], Result]) -> None:
+def _show_failures(extracted: Extracted) -> None:
+    corpus, results = extracted.corpus.name, extracted.results
     failed = [(key, r.outcome.reason) for key, r in results.items() if r.outcome.status == "failed"]
     for (recording, kind), reason in failed[:_MOST_FAILURES_SHOWN]:
         say(f"Failed ({corpus}, {recording}, {kind}): {reason}.")

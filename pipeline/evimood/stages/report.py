@@ -1,11 +1,10 @@
 """The `report` stage: draws the stored results."""
 
-from evimood.reporting.index import render_index
-from evimood.runtime.files import write_text
+from evimood.reporting.site import write_reports
 from evimood.runtime.layout import Study
 
 
 def run(study: Study) -> None:
-    page = study.reports / "index.html"
-    write_text(page, render_index(study))
-    print(f"The report is {page}")
+    with study.publishing():
+        write_reports(study)
+    print(f"The report is {study.reports / 'index.html'}")

@@ -8,34 +8,31 @@ from dataclasses import asdict
 from typing import Any
 
 from evimood.corpora.manifest import Corpus
-from evimood.corpora.reading import read_corpora
+from evimood.corpora.reading import read_corpora, require_readable
 from evimood.errors import EvimoodError, raise_problems
 from evimood.experiments.eligibility import sequential_obstacle, severity_obstacle
 from evimood.extractors.recipes import feature_recipes, transcript_recipe
-from evimood.runtime.digests import code_digest, content_digests, digest
+from evimood.runtime.code import code_digest
+from evimood.runtime.digests import digest
 from evimood.runtime.files import write_json
 from evimood.runtime.layout import Study
 
-_MODELLING_CODE = (
-    "networks",
-    "statistics",
-    "stages/fitting.py",
-    *(f"experiments/{name}.py" for name in ("visits", "splits", "eligibility", "model_files")),
-)
-_CODE = {
-    "extract": ("extractors", "corpora", "media", "stages/extract.py"),
-    "severity": (
-        *_MODELLING_CODE,
-        "experiments/severity",
-        "stages/severity.py",
-        "extractors/appearance/backbones.py",
-    ),
-    "sequential": (*_MODELLING_CODE, "experiments/sequential", "stages/sequential.py"),
-    "report": ("reporting", "stages/report.py"),
+# The layers in which a stage's imports are followed. `runtime` decides how, never what.
+_MODELLING = ("stages", "reporting", "experiments", "networks", "statistics", "extractors.datasets")
+CODE_LAYERS = {
+    "extract": ("stages", "extractors", "corpora", "media", "settings.corpora", "settings.scales"),
+    "severity": (*_MODELLING, "extractors.appearance.backbones", "settings"),
+    "sequential": (*_MODELLING, "extractors.text", "settings"),
+    "report": (*_MODELLING, "settings"),
 }
 
 
 def run(study: Study) -> None:
+    for stage, fingerprint in fingerprints(study).items():
+        write_json(study.fingerprint(stage), fingerprint)
+
+
+def fingerprints(study: Study) -> dict[str, dict[str, Any]]:
     params = study.params
     corpora = read_corpora(study)
     require_runnable(study, corpora)
@@ -43,15 +40,17 @@ def run(study: Study) -> None:
     inputs: dict[str, dict[str, Any]] = {
         "extract": {
             "corpora": {name: _corpus_digest(study, corpus) for name, corpus in corpora.items()},
-            "recipes": feature_recipes(study),
+            "recipes": digest(feature_recipes(study)),
             "retry": retry.read_text() if retry.exists() else None,
         },
-        "severity": {"settings": params.severity.model_dump()},
-        "sequential": {"settings": params.sequential.model_dump()},
-        "report": {"corpora": list(corpora)},
+        "severity": {"settings": params.severity.model_dump(mode="json")},
+        "sequential": {"settings": params.sequential.model_dump(mode="json")},
+        "report": {"corpora": list(corpora), "settings": params.features.model_dump(mode="json")},
     }
-    for stage, own in inputs.items():
-        write_json(study.fingerprint(stage), {**own, "code": code_digest(*_CODE[stage])})
+    return {
+        stage: own | {"code": code_digest(f"evimood.stages.{stage}", CODE_LAYERS[stage], True)}
+        for stage, own in inputs.items()
+    }
 
 
 def require_runnable(study: Study, corpora: dict[str, Corpus]) -> None:
@@ -60,27 +59,23 @@ def require_runnable(study: Study, corpora: dict[str, Corpus]) -> None:
         raise EvimoodError("params.yaml names no corpus. Add one with `evimood add NAME PATH`.")
     params = study.params
     problems = [
-        f"severity.corpora: {name} {obstacle}. Remove it from that list."
-        for name in params.severity.corpora
-        if (obstacle := severity_obstacle(corpora[name], params.severity))
+        f"severity.{'corpora' if len(names) == 1 else f'transfers.{name}'}: {names[-1]} "
+        f"{obstacle}. Remove it from there."
+        for name, names in params.severity.studies.items()
+        if (obstacle := severity_obstacle([corpora[own] for own in names], params.severity))
     ]
     problems += [
-        f"sequential.orders.{order}: {name} {obstacle}. Remove it from that list."
-        for order, names in params.sequential.orders.items()
+        f"{key}: {name} {obstacle}. Remove it from there."
+        for key, names in params.kept_apart.items()
         for name in names
-        if (obstacle := sequential_obstacle(corpora[name]))
+        if key.startswith("sequential")
+        and (obstacle := sequential_obstacle(corpora[name], params.sequential))
     ]
     raise_problems("Cannot run the experiments in params.yaml", problems)
 
 
 def _corpus_digest(study: Study, corpus: Corpus) -> str:
-    settings = corpus.settings
-    contents = content_digests(corpus.paths, study.store.digest_memo)
-    if contents and not any(isinstance(content, str) for content in contents.values()):
-        raise EvimoodError(
-            f"corpora.{corpus.name}: none of its {len(contents)} files can be read, such as "
-            f"{min(contents)}. Mount their drive, or mend the paths: they start at the table."
-        )
+    settings, contents = corpus.settings, require_readable(corpus, study.store.digest_memo)
     return digest(
         {
             "settings": settings.model_dump(),

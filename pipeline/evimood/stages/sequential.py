@@ -1,40 +1,43 @@
-"""The `sequential` stage: learns each order of domains in sequential.orders."""
+"""The `sequential` stage: learns each order of domains, and runs the analyses that are asked for."""
 
-from functools import cache
+from pathlib import Path
+from typing import Any
 
-from evimood.experiments.sequential.domains import Domain
-from evimood.experiments.sequential.protocol import SequentialExperiment
-from evimood.experiments.sequential.summary import summarise_sequence
-from evimood.experiments.visits import NotRunError
+from evimood.experiments.sequential.plan import SequentialPlan
+from evimood.experiments.sequential.protocol import Order
+from evimood.experiments.sequential.summary import summarise_order
 from evimood.extractors.datasets import Features
+from evimood.reporting.cards import write_card
 from evimood.runtime.files import replacing_folder, write_json
 from evimood.runtime.layout import Study
-from evimood.stages.fitting import record_not_run, run_fits, totals
+from evimood.runtime.usage import using
+from evimood.runtime.weights import MBERT, fetch
+from evimood.stages.fitting import record_not_run, run_phases, totals
+
+_TOTALS = ("balanced_accuracy", "forgetting", "auroc")
 
 
 def run(study: Study) -> None:
     settings = study.params.sequential
-    domain = cache(lambda name: Domain(Features(study.features / name)))
-    with replacing_folder(study.sequential_models) as draft:
-        experiments = {}
-        for order, names in settings.orders.items():
-            try:
-                if not names:
-                    raise NotRunError("the order lists no corpus")
-                domains = [domain(name) for name in names]
-                experiments[order] = SequentialExperiment(domains, settings, study.store)
-            except NotRunError as error:
-                record_not_run(draft / order, error)
-        run_fits(
-            "Learning domains", [fit for own in experiments.values() for fit in own.fits], study
-        )
-
-        metrics = {}
-        for order, experiment in experiments.items():
-            predictions = experiment.predictions()
-            experiment.save_model(draft / order / "model")
-            predictions.to_parquet(draft / order / "predictions.parquet", index=False)
-            summary = summarise_sequence(experiment, predictions)
-            write_json(draft / order / "summary.json", summary)
-            metrics[order] = totals(summary, ("balanced_accuracy", "forgetting"))
+    if settings.top_layers:
+        fetch(MBERT, study.weights)
+    with using(study.store):
+        plan = SequentialPlan(lambda name: Features(study.features / name), settings, study.store)
+        run_phases("sequential", plan.phases(), study)
+        with study.publishing(), replacing_folder(study.sequential_models) as draft:
+            for name in settings.orders.keys() & plan.not_run.keys():
+                record_not_run(draft / name, plan.not_run[name])
+            summaries = {name: _write(order, draft / name) for name, order in plan.orders.items()}
+            write_json(draft / "analyses.json", plan.analyses())
+    metrics = {name: totals(own, _TOTALS) for name, own in summaries.items()}
     write_json(study.metrics("sequential"), metrics)
+
+
+def _write(order: Order, folder: Path) -> dict[str, Any]:
+    summary = summarise_order(order)
+    for method, name in ("evimood", "model"), ("udil-dd", "udil-dd"):
+        order.model(method).save(folder / name)
+        write_card(folder / name, summary)
+    order.predictions.to_parquet(folder / "predictions.parquet", index=False)
+    write_json(folder / "summary.json", summary)
+    return summary

@@ -1,48 +1,75 @@
-"""The `severity` stage: trains and tests on each corpus in severity.corpora."""
+"""The `severity` stage: trains and tests on each of severity.corpora and severity.transfers."""
 
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
+
+from evimood.experiments.jobs import Job
 from evimood.experiments.severity.protocol import SeverityExperiment
 from evimood.experiments.severity.summary import summarise_severity
 from evimood.experiments.visits import NotRunError
 from evimood.extractors.appearance.choosing import Backbone, choose_backbone
 from evimood.extractors.datasets import Features
 from evimood.extractors.recipes import needed_weights
+from evimood.reporting.cards import write_card
 from evimood.runtime.files import replacing_folder, write_json
 from evimood.runtime.layout import Study
+from evimood.runtime.progress import say
+from evimood.runtime.usage import using
 from evimood.runtime.weights import fetch
-from evimood.stages.fitting import record_not_run, run_fits, totals
+from evimood.stages.fitting import record_not_run, run_phases, totals
+
+_TOTALS = ("mae", "rmse", "ccc", "r2", "coverage", "width", "auroc", "brier")
 
 
 def run(study: Study) -> None:
-    settings = study.params.severity
-    backbone = _backbone_to_tune(study)
-    with study.store.scratch() as scratch, replacing_folder(study.severity_models) as draft:
-        experiments = {}
-        for name in settings.corpora:
+    settings, backbone = study.params.severity, _backbone_to_tune(study)
+    with using(study.store), study.store.scratch() as scratch:
+        experiments, not_run = {}, {}
+        for name, corpora in settings.studies.items():
             try:
-                features = Features(study.features / name)
+                features = [Features(study.features / corpus) for corpus in corpora]
                 experiments[name] = SeverityExperiment(
-                    features, settings, study.store, Path(scratch), backbone
+                    features, settings, study.store, Path(scratch) / name, backbone
                 )
             except NotRunError as error:
-                record_not_run(draft / name, error)
-        if backbone:
-            tunings = [tuning for own in experiments.values() for tuning in own.tunings]
-            run_fits("Fine-tuning ResNet-50", tunings, study)
-        run_fits(
-            "Training EviDep", [fit for own in experiments.values() for fit in own.fits], study
-        )
+                not_run[name] = str(error)
+        phases: dict[str, list[Job]] = defaultdict(list)
+        for title, jobs in (phase for own in experiments.values() for phase in own.phases.items()):
+            phases[title] += jobs
+        run_phases("severity", phases.items(), study)
 
-        metrics = {}
-        for name, experiment in experiments.items():
-            predictions, model = experiment.results()
-            model.save(draft / name / "model")
-            predictions.to_parquet(draft / name / "predictions.parquet", index=False)
-            summary = summarise_severity(experiment, predictions)
-            write_json(draft / name / "summary.json", summary)
-            metrics[name] = totals(summary, ("mae", "rmse", "ccc", "coverage", "width"))
-    write_json(study.metrics("severity"), metrics)
+        with study.publishing(), replacing_folder(study.severity_models) as draft:
+            for name, reason in not_run.items():
+                record_not_run(draft / name, reason)
+            summaries = {name: _write(own, draft / name) for name, own in experiments.items()}
+            with replacing_folder(study.reports / "plots") as plots:
+                for name, summary in summaries.items():
+                    _write_curve(summary, plots / f"{name}.csv")
+    write_json(study.metrics("severity"), {n: totals(own, _TOTALS) for n, own in summaries.items()})
+
+
+def _write(experiment: SeverityExperiment, folder: Path) -> dict[str, Any]:
+    summary = summarise_severity(experiment)
+    experiment.model.save(folder / "model")
+    write_card(folder / "model", summary)
+    experiment.held_out.predictions.to_parquet(folder / "predictions.parquet", index=False)
+    write_json(folder / "summary.json", summary)
+    if summary["calibration_subjects"] < summary["subjects_needed"]:
+        say(
+            f"{folder.name}: a {summary['nominal_coverage']:.1%} interval needs "
+            f"{summary['subjects_needed']} training subjects, and there are "
+            f"{summary['calibration_subjects']}, so it is the whole scale. Lower severity.coverage."
+        )
+    return summary
+
+
+def _write_curve(summary: dict[str, Any], path: Path) -> None:
+    """For `dvc plots`: the mean over the saved model's networks, checkpoint by checkpoint."""
+    curves = pd.concat(pd.DataFrame(own).drop(columns="best") for own in summary["curves"])
+    curves.groupby(level=0).mean().round(4).to_csv(path, index=False)
 
 
 def _backbone_to_tune(study: Study) -> Backbone | None:

@@ -1,23 +1,60 @@
-"""The bootstrap, which resamples people and not rows."""
+"""The bootstrap and the permutation test, which resample people and not rows."""
+
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-RESAMPLES = 2000
+RESAMPLES = 1000
+_WEIGHTS_AT_ONCE = 2_000_000
+
+# From weights of shape (resamples, rows) to each named statistic's value in each resample.
+Statistics = Callable[[np.ndarray], Mapping[str, np.ndarray]]
 
 
-def resampled_means(values: np.ndarray, subjects: np.ndarray, seed: int = 0) -> np.ndarray:
-    """The mean of the rows in each resample of the subjects."""
-    _, positions = np.unique(subjects, return_inverse=True)
-    sums, counts = np.bincount(positions, values), np.bincount(positions)
-    generator = np.random.default_rng(seed)
-    draws = (generator.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
-    return np.array([sums[drawn].sum() / counts[drawn].sum() for drawn in draws])
+def resampled(statistics: Statistics, subjects: np.ndarray, seed: int = 0) -> dict[str, np.ndarray]:
+    """Each statistic on the data as it is, and then on each resample of the subjects.
+
+    The same subjects and seed give the same resamples, so subtracting two results pairs them.
+    """
+    with np.errstate(invalid="ignore", divide="ignore"):  # a resample may lack a class
+        parts = [statistics(weights) for weights in _weights(subjects, seed)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def central_95(resampled: np.ndarray) -> list[float]:
-    return np.quantile(resampled, [0.025, 0.975]).tolist()
+def with_interval(values: np.ndarray) -> list[float] | None:
+    """From `resampled`: the statistic and its 95% percentile interval. None if it is undefined."""
+    if not np.isfinite(values[0]):
+        return None
+    return [float(values[0]), *np.quantile(values[np.isfinite(values)], [0.025, 0.975]).tolist()]
 
 
-def mean_interval(values: np.ndarray, subjects: np.ndarray) -> list[float]:
-    """A 95% percentile interval for the mean of the rows."""
-    return central_95(resampled_means(values, subjects))
+def with_intervals(statistics: Mapping[str, np.ndarray]) -> dict[str, list[float] | None]:
+    return {name: with_interval(values) for name, values in statistics.items()}
+
+
+def mean_of(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return weights @ values / weights.sum(axis=-1)
+
+
+def mean_with_interval(values: np.ndarray, subjects: np.ndarray) -> list[float] | None:
+    return with_interval(resampled(lambda own: {"": mean_of(values, own)}, subjects)[""])
+
+
+def sign_flip_p_value(gains: np.ndarray, subjects: np.ndarray) -> float:
+    """The chance of a total gain this large if the two methods were exchangeable in each subject."""
+    totals = np.bincount(np.unique(subjects, return_inverse=True)[1], gains)
+    signs = np.random.default_rng(0).integers(2, size=(RESAMPLES - 1, len(totals)), dtype=np.int8)
+    as_large = (2 * signs - 1) @ totals >= totals.sum() - 1e-9
+    return float((1 + as_large.sum()) / RESAMPLES)
+
+
+def _weights(subjects: np.ndarray, seed: int) -> Iterator[np.ndarray]:
+    people, positions = np.unique(subjects, return_inverse=True)
+    generator, count = np.random.default_rng(seed), len(people)
+    yield np.ones((1, len(positions)))
+    at_once = max(1, _WEIGHTS_AT_ONCE // len(positions))
+    for start in range(0, RESAMPLES, at_once):
+        size = min(at_once, RESAMPLES - start)
+        drawn = generator.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
+        times = np.bincount(drawn.ravel(), minlength=size * count).reshape(size, count)
+        yield times.astype(float)[:, positions]

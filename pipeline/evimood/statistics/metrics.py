@@ -1,37 +1,122 @@
-"""How close estimates are to scores, and classes to labels."""
+"""How close estimates are to scores, and probabilities to labels.
+
+`weights` has shape (resamples, rows), and each metric has a value for each resample.
+"""
 
 import numpy as np
 
+from evimood.statistics.bootstrap import mean_of
 
-def concordance(scores: np.ndarray, estimates: np.ndarray) -> float:
-    """Lin's concordance correlation coefficient."""
-    covariance = np.mean((scores - scores.mean()) * (estimates - estimates.mean()))
-    spread = scores.var() + estimates.var() + (scores.mean() - estimates.mean()) ** 2
-    return float(2 * covariance / spread) if spread else 1.0
+CALIBRATION_BINS = 10
+Metrics = dict[str, np.ndarray]
 
 
-def regression_metrics(
-    scores: np.ndarray, estimates: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> dict[str, float]:
+def regression_metrics(scores: np.ndarray, estimates: np.ndarray, weights: np.ndarray) -> Metrics:
+    errors = estimates - scores
+    terms = [np.abs(errors), errors**2, scores, estimates, scores**2, scores * estimates]
+    mae, mse, score, estimate, square, product = np.stack(terms) @ weights.T / weights.sum(axis=1)
+    twice_covariance, variance = 2 * (product - score * estimate), square - score**2
     return {
-        "mae": float(np.abs(scores - estimates).mean()),
-        "rmse": float(np.sqrt(((scores - estimates) ** 2).mean())),
-        "ccc": concordance(scores, estimates),
-        "coverage": float(((low <= scores) & (scores <= high)).mean()),
-        "width": float((high - low).mean()),
+        "mae": mae,
+        "rmse": np.sqrt(mse),
+        "ccc": twice_covariance / (mse + twice_covariance),  # Lin's concordance
+        "r2": 1 - mse / np.where(variance > 1e-9, variance, np.nan),
+        "bias": estimate - score,
     }
 
 
-def balanced_accuracy(labels: np.ndarray, probabilities: np.ndarray) -> float:
-    """The mean of sensitivity and specificity, calling a probability over 0.5 positive."""
-    is_right = (probabilities > 0.5) == labels
-    return float((is_right[labels == 0].mean() + is_right[labels == 1].mean()) / 2)
+def interval_metrics(
+    scores: np.ndarray, low: np.ndarray, high: np.ndarray, level: float, weights: np.ndarray
+) -> Metrics:
+    """Coverage is PICP and width is MPIW. Winkler's interval score adds a fine for each miss."""
+    miss = np.maximum(low - scores, 0) + np.maximum(scores - high, 0)
+    return {
+        "coverage": mean_of(miss <= 1e-9, weights),
+        "width": mean_of(high - low, weights),
+        "interval_score": mean_of(high - low + 2 * miss / (1 - level), weights),
+    }
 
 
-def forgetting(matrix: np.ndarray) -> float:
-    """Each earlier domain's score just after it was learned, less its final score, averaged.
+def decision_metrics(labels: np.ndarray, calls: np.ndarray, weights: np.ndarray) -> Metrics:
+    cells = np.eye(4)[2 * labels.astype(int) + calls]
+    true_negative, false_positive, false_negative, true_positive = (weights @ cells).T
+    wrong = false_positive + false_negative
+    sensitivity = true_positive / (true_positive + false_negative)
+    specificity = true_negative / (true_negative + false_positive)
+    f1, other_f1 = (2 * right / (2 * right + wrong) for right in (true_positive, true_negative))
+    return {
+        "accuracy": 1 - wrong / weights.sum(axis=1),
+        "ppv": true_positive / (true_positive + false_positive),
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+        "f1": f1,
+        "macro_f1": (f1 + other_f1) / 2,
+        "balanced_accuracy": (sensitivity + specificity) / 2,
+    }
 
-    `matrix[i, j]` is the score on domain j after stage i.
+
+def ranking_metrics(labels: np.ndarray, values: np.ndarray, weights: np.ndarray) -> Metrics:
+    """How well high values pick out label 1. AUPR is the average precision."""
+    order = np.argsort(-values, kind="stable")
+    starts = np.flatnonzero(np.diff(values[order], prepend=np.inf))
+    ordered = weights[:, order]
+    positive = np.add.reduceat(ordered * labels[order], starts, axis=1)
+    negative = np.add.reduceat(ordered, starts, axis=1) - positive
+    found, alarms = positive.cumsum(axis=1), negative.cumsum(axis=1)
+    precision = found / np.maximum(found + alarms, 1e-12)
+    return {
+        "auroc": (negative * (found - positive / 2)).sum(axis=1) / found[:, -1] / alarms[:, -1],
+        "aupr": (positive * precision).sum(axis=1) / found[:, -1],
+    }
+
+
+def probability_metrics(labels: np.ndarray, chances: np.ndarray, weights: np.ndarray) -> Metrics:
+    """The calibration error is the mean gap between chance and frequency, over equal bins."""
+    gaps = weights @ (np.eye(CALIBRATION_BINS)[_bins(chances)] * (chances - labels)[:, None])
+    return {
+        "brier": mean_of((chances - labels) ** 2, weights),
+        "calibration_error": np.abs(gaps).sum(axis=1) / weights.sum(axis=1),
+    }
+
+
+def reliability(labels: np.ndarray, chances: np.ndarray) -> list[list[float]]:
+    """For each bin that has rows: the mean chance, the share of label 1, and the count."""
+    bins = _bins(chances)
+    members = [bins == own for own in np.unique(bins)]
+    return [[float(chances[m].mean()), float(labels[m].mean()), int(m.sum())] for m in members]
+
+
+def _bins(chances: np.ndarray) -> np.ndarray:
+    return np.minimum(chances * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+
+
+def balancing_weights(labels: np.ndarray) -> np.ndarray:
+    """For each row, so that the classes weigh the same. With both classes they sum to 1."""
+    return 1 / (2 * np.bincount(labels)[labels])
+
+
+def balanced_accuracy(labels: np.ndarray, chances: np.ndarray) -> float:
+    """The mean of sensitivity and specificity, calling a chance over 0.5 positive."""
+    return float(balancing_weights(labels) @ ((chances > 0.5) == labels))
+
+
+def auroc(labels: np.ndarray, values: np.ndarray) -> float:
+    return float(ranking_metrics(labels, values, np.ones((1, len(labels))))["auroc"][0])
+
+
+def forgetting(matrix: np.ndarray) -> np.ndarray:
+    """For each domain but the last: its score just after it was learned, less its final score.
+
+    `matrix[i, j]` is the score on domain j after stage i. Further axes are kept.
     """
-    lost = (np.diag(matrix) - matrix[-1])[:-1]
-    return float(lost.mean()) if len(lost) else 0.0
+    earlier = np.arange(len(matrix) - 1)
+    return matrix[earlier, earlier] - matrix[-1, earlier]
+
+
+def sparsification(errors: np.ndarray, uncertainty: np.ndarray, points: int = 20) -> np.ndarray:
+    """The mean error of the rows left as 0, 1 / points, ... of the least certain are set aside."""
+    # Tied rows share their errors, so that their order does not matter.
+    _, groups, counts = np.unique(uncertainty, return_inverse=True, return_counts=True)
+    ordered = np.repeat(np.bincount(groups, errors) / counts, counts)
+    kept = len(errors) - len(errors) * np.arange(points) // points
+    return ordered.cumsum()[kept - 1] / kept

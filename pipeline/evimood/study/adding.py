@@ -47,13 +47,13 @@ def add(
     lines += [f"  Note: {note}" for note in corpus.notes]
     lines += _join_severity(editor, corpus, before.params)
     lines += _join_orders(editor, corpus, corpora, before.params)
-    refuse_leaks(corpora, editor.parsed().sequential.orders, before.store.digest_memo)
+    refuse_leaks(corpora, editor.parsed().kept_apart, before.store.digest_memo)
     editor.save()
     return lines
 
 
 def _join_severity(editor: ParamsEditor, corpus: Corpus, params: Params) -> list[str]:
-    if obstacle := severity_obstacle(corpus, params.severity):
+    if obstacle := severity_obstacle([corpus], params.severity):
         return [f"  Not in the severity experiment: it {obstacle}."]
     editor.append(["severity", "corpora"], corpus.name)
     return ["  In the severity experiment."]
@@ -62,7 +62,7 @@ def _join_severity(editor: ParamsEditor, corpus: Corpus, params: Params) -> list
 def _join_orders(
     editor: ParamsEditor, corpus: Corpus, corpora: dict[str, Corpus], params: Params
 ) -> list[str]:
-    if obstacle := sequential_obstacle(corpus):
+    if obstacle := sequential_obstacle(corpus, params.sequential):
         return [f"  Not in the sequential experiment: it {obstacle}."]
     lines = []
     for order, earlier in (params.sequential.orders or {_FIRST_ORDER: ()}).items():

@@ -11,7 +11,7 @@ from evimood.corpora.problems import Problem
 from evimood.corpora.reading import read_corpora
 from evimood.corpora.speech import Speech, read_all_speech, read_speech
 from evimood.errors import DamagedInputError
-from evimood.media.containers import probe
+from evimood.media.probing import probe
 from evimood.media.sources import Source
 from evimood.runtime.layout import Study
 from evimood.stages.scan import require_runnable

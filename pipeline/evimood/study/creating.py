@@ -7,6 +7,7 @@ from dulwich import porcelain
 
 from evimood.errors import EvimoodError
 from evimood.study.adding import add
+from evimood.study.editing import ParamsEditor
 
 TEMPLATE = Path(__file__).parent / "template"
 DEMO = Path(__file__).parent / "demo"
@@ -35,6 +36,9 @@ def init(folder: str | Path, demo: bool = False) -> Path:
         shutil.copytree(DEMO, root / "demo", copy_function=shutil.copyfile)
         for name, settings in DEMO_CORPORA.items():
             add(name, root / "demo" / f"{name}.csv", "table", study=root, **settings)
+        editor = ParamsEditor(root / "params.yaml")
+        editor.keep_first(["severity", "corpora"])  # the rest have labels only, and take minutes
+        editor.save()
     if not (root / ".git").exists():
         _first_commit(root, list(files))
     return root

@@ -34,6 +34,9 @@ class ParamsEditor:
             section[key].fa.set_flow_style()
         section[key].append(item)
 
+    def keep_first(self, keys: list[str]) -> None:
+        del self._section(keys[:-1])[keys[-1]][1:]
+
     def parsed(self) -> Params:
         return parse_params(YAML(typ="safe", pure=True).load(self._text()), "these settings")
 

@@ -1,47 +1,53 @@
-"""The method `evimood`: a linear discriminant from summed statistics.
+"""The comparison `summed`: a linear discriminant from summed, unprotected statistics.
 
 Sums do not depend on the order of their terms, so it ends where training on all the domains
-together would, and it keeps no row of data.
+together would. It keeps no row, but the sums of a small corpus show which rows were in it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.special import expit
 
-from evimood.experiments.sequential.domains import Sample
+from evimood.experiments.sequential.samples import Sample
+from evimood.statistics.metrics import balancing_weights
+
+_BARELY = 1e-4  # the shrinkage of a leverage test, which is sharpest with almost none
 
 
 @dataclass(frozen=True)
 class Discriminant:
     """Sums over domains, in which each domain and each class weighs the same."""
 
-    domains: np.ndarray  # how many, as an array of no dimensions
-    class_means: np.ndarray  # (2, width)
-    second_moment: np.ndarray  # (width, width)
+    shrinkage: float  # in mean variances of a column
+    domains: int = 0
+    class_means: np.ndarray | float = 0.0  # (2, width)
+    second_moment: np.ndarray | float = 0.0  # (width, width)
 
-    @classmethod
-    def of(cls, sample: Sample) -> "Discriminant":
-        rows = sample.embeddings.astype(np.float64)
+    def learned(self, sample: Sample) -> "Discriminant":
+        rows = np.nan_to_num(sample.rows).astype(float)  # a missing modality adds to no sum
         means = np.stack([rows[sample.labels == label].mean(axis=0) for label in (0, 1)])
-        return cls(np.array(1.0), means, (rows.T * sample.class_weights) @ rows)
+        moment = (rows.T * balancing_weights(sample.labels)) @ rows
+        sums = self.class_means + means, self.second_moment + moment
+        return Discriminant(self.shrinkage, self.domains + 1, *sums)
 
-    def __add__(self, other: "Discriminant") -> "Discriminant":
-        return Discriminant(*map(np.add, vars(self).values(), vars(other).values()))
-
-    def predict(self, embeddings: np.ndarray, shrinkage: float) -> tuple[np.ndarray, np.ndarray]:
-        """The chance of label 1 if both were equally common, and an uncertainty from 0 to 1.
-
-        The uncertainty grows with the Mahalanobis distance from the data seen.
-        """
-        means = self.class_means / self.domains
+    def predict(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+        """The uncertainty grows with the Mahalanobis distance from the data seen."""
+        means = np.asarray(self.class_means) / self.domains
         within = self.second_moment / self.domains - means.T @ means / 2
         width = len(within)
-        ridge = max(shrinkage * np.trace(within) / width, 1e-9)
-        factor = cho_factor(within + ridge * np.eye(width))
-        centred = embeddings - means.mean(axis=0)
-        distance = (centred * cho_solve(factor, centred.T).T).sum(axis=1)
-        usual = width - ridge * np.trace(cho_solve(factor, np.eye(width)))
-        probability = expit(centred @ cho_solve(factor, means[1] - means[0]))
-        return probability, distance / np.maximum(distance + usual, 1e-12)
+        ridge = max(self.shrinkage * np.trace(within) / width, 1e-12)
+        inverse = cho_solve(cho_factor(within + ridge * np.eye(width)), np.eye(width))
+        centred = np.nan_to_num(sample.rows - means.mean(axis=0))
+        solved = centred @ inverse
+        distance, usual = (centred * solved).sum(axis=1), width - ridge * np.trace(inverse)
+        return solved @ (means[1] - means[0]), distance / np.maximum(distance + usual, 1e-12)
+
+    def exposure(
+        self, sample: Sample, before: "Discriminant | None"
+    ) -> tuple[np.ndarray, np.ndarray]:
+        own = self
+        if before:
+            sums = self.class_means - before.class_means, self.second_moment - before.second_moment
+            own = Discriminant(self.shrinkage, 1, *sums)
+        return own.predict(sample)[0], -replace(own, shrinkage=_BARELY).predict(sample)[1]

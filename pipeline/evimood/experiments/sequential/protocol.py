@@ -1,96 +1,128 @@
-"""The sequential experiment on one order: learn each domain in turn, and test on all of them."""
+"""The sequential experiments: learn each domain in turn, and after each test on all of them."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from itertools import accumulate
-from pathlib import Path
-from typing import get_args
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file
+from scipy.special import expit
 
-from evimood.experiments.model_files import write_model
-from evimood.experiments.sequential.discriminant import Discriminant
-from evimood.experiments.sequential.domains import Domain, Sample
-from evimood.experiments.sequential.fits import Fit, NetworkMethod, plan_fit
+from evimood.experiments.sequential.domains import Domain
+from evimood.experiments.sequential.methods import Method, ablations
+from evimood.experiments.sequential.model import SequentialModel
+from evimood.experiments.sequential.passages import Passage
+from evimood.experiments.sequential.rounds import Round
+from evimood.experiments.visits import NotRunError
+from evimood.extractors.recipes import require_same_recipes
 from evimood.runtime.store import Store
-from evimood.settings.sequential import SequentialSettings
+
+_COLUMNS = ["method", "seed", "stage", "domain", "subject", "visit", "label"]
 
 
-@dataclass(frozen=True)
-class Round:
-    seed: int
-    train: list[Sample]
-    tested: pd.DataFrame  # domain, subject, visit and label of each held-out visit
-    fits: dict[str, Fit]
+class Order:
+    """Run its `trials`, then its `passages`, then ask for `predictions` and `model`."""
 
-
-class SequentialExperiment:
-    """Make it, run its `fits`, then ask for its `predictions`."""
-
-    def __init__(self, domains: list[Domain], settings: SequentialSettings, store: Store) -> None:
-        self.domains, self.settings = domains, settings
-        self._rounds = [self._round(seed, store) for seed in settings.seeds]
+    def __init__(
+        self,
+        domains: Sequence[Domain],
+        methods: list[Method],
+        store: Store,
+        tuned_on: "Order | None" = None,
+        with_ablations: bool = False,
+    ) -> None:
+        """Orders of the same domains share the tuning of the first, which is `tuned_on`."""
+        if not domains:
+            raise NotRunError("the order lists no corpus")
+        self.domains, self.methods, self.settings = tuple(domains), methods, methods[0].settings
+        self.recipes: dict = {}
+        for domain in domains:
+            own = {kind: domain.features.recipes[kind] for kind in domain.matrices}
+            require_same_recipes(self.recipes, own)
+            self.recipes |= own
+        self.rounds = [Round(self.domains, seed, store) for seed in self.settings.seeds]
+        for own_round in self.rounds:
+            _ = own_round.held_out  # stops now if a split lacks a label
+        self._tuned_on, self._with_ablations = tuned_on, with_ablations
 
     @property
-    def fits(self) -> list[Fit]:
-        return [fit for own in self._rounds for fit in own.fits.values()]
+    def names(self) -> list[str]:
+        return [domain.name for domain in self.domains]
 
+    @property
+    def trials(self) -> list[Passage]:
+        if self._tuned_on:
+            return []
+        return [trial for own in self.rounds for m in self.methods for trial in own.trials(m)]
+
+    @cached_property
+    def tuned(self) -> list[dict[str, Method]]:
+        """For each seed."""
+        if self._tuned_on:
+            return self._tuned_on.tuned
+        return [{method.name: own.tuned(method) for method in self.methods} for own in self.rounds]
+
+    @cached_property
+    def by_method(self) -> dict[str, list[Passage]]:
+        """For each seed."""
+        found: dict[str, list[Passage]] = {}
+        for own, tuned in zip(self.rounds, self.tuned, strict=True):
+            variants = ablations(tuned["udil-dd"]) if self._with_ablations else []
+            for method in *tuned.values(), *variants:
+                passage = own.passage(method, is_audited=method.name in tuned)
+                found.setdefault(method.name, []).append(passage)
+        return found
+
+    @property
+    def passages(self) -> list[Passage]:
+        return [passage for own in self.by_method.values() for passage in own]
+
+    @cached_property
     def predictions(self) -> pd.DataFrame:
         tables = []
-        for own in self._rounds:
-            for method, stages in self._methods(own):
-                for stage, (probability, uncertainty) in enumerate(stages, 1):
-                    where = {"method": method, "seed": own.seed, "stage": stage}
-                    found = {"probability": probability, "uncertainty": uncertainty}
-                    tables.append(pd.DataFrame({**where, **own.tested, **found}))
-        numbers = dict.fromkeys(("probability", "uncertainty"), float)
-        return pd.concat([table.astype(numbers) for table in tables], ignore_index=True)
+        for method, passages in self.by_method.items():
+            for own, passage in zip(self.rounds, passages, strict=True):
+                chances = [expit(odds.astype(float)) for odds in passage.answers("log_odds")]
+                tables += self._tables(method, own, chances, passage.answers("uncertainty"))
+        for own in self.rounds:
+            shares = np.array([[sample.labels.mean()] for sample in own.train])
+            chances = [shares * np.ones(len(sample)) for sample in own.samples]
+            tables += self._tables("majority", own, chances, [np.nan * c for c in chances])
+        return pd.concat(tables, ignore_index=True)[[*_COLUMNS, "probability", "uncertainty"]]
 
-    def save_model(self, folder: Path) -> None:
+    def model(self, method: str) -> SequentialModel:
         """The first seed's, after the last domain."""
-        first = self._rounds[0]
-        *_, discriminant = accumulate(map(Discriminant.of, first.train))
-        network = load_file(first.fits["udil-dd"].entry)
-        del network["predictions"]
-        learned = [
-            {
-                "name": domain.name,
-                "synthetic": bool(domain.features.manifest.synthetic.any()),
-                "scale": domain.features.scale and asdict(domain.features.scale),
-                "training_visits": len(sample.labels),
-            }
-            for domain, sample in zip(self.domains, first.train, strict=True)
+        first, passage = self.rounds[0], self.by_method[method][0]
+        least = self.settings.protection.least_per_class if method == "evimood" else 0
+        learned = zip(self.domains, first.train, strict=True)
+        records = [
+            own.record(sample) for own, sample in learned if sample.fewest_in_a_class >= least
         ]
-        about = {
-            "method": "evimood",
-            "domains": learned,
-            "settings": self.settings.model_dump(exclude={"orders"}),
-            "recipes": {"text": self.domains[0].features.recipe("text")},
-        }
-        sums = {name: np.asarray(value) for name, value in vars(discriminant).items()}
-        write_model(folder, "sequential", about, {"evimood": sums, "udil-dd": network})
+        made = (domain.features.transcript_recipe for domain in self.domains)
+        return SequentialModel(
+            passage.method,
+            first.seed,
+            first.layout,
+            passage.learner_tensors,
+            records,
+            self.recipes,
+            next(filter(None, made), None),
+        )
 
-    def _round(self, seed: int, store: Store) -> Round:
-        train, test, tested = [], [], []
-        for domain in self.domains:
-            is_held_out = domain.is_held_out(self.settings.test_share, seed)
-            train.append(domain.sample[~is_held_out])
-            test.append(domain.sample[is_held_out])
-            visits = domain.visits[is_held_out].assign(domain=domain.name, label=test[-1].labels)
-            tested.append(visits[["domain", "subject", "visit", "label"]])
-        fits = {
-            method: plan_fit(store, method, train, test, self.settings, seed)
-            for method in get_args(NetworkMethod)
-        }
-        return Round(seed, train, pd.concat(tested, ignore_index=True), fits)
-
-    def _methods(self, own: Round) -> Iterator[tuple[str, list]]:
-        """For each method, the probabilities and uncertainties after each stage."""
-        test = own.fits["udil-dd"].test
-        sums = accumulate(map(Discriminant.of, own.train))
-        yield "evimood", [stage.predict(test, self.settings.shrinkage) for stage in sums]
-        for method, fit in own.fits.items():
-            yield method, list(load_file(fit.entry)["predictions"])
-        yield "majority", [(sample.labels.mean(), np.nan) for sample in own.train]
+    def _tables(
+        self, method: str, own: Round, chances: list[np.ndarray], doubts: list[np.ndarray]
+    ) -> Iterator[pd.DataFrame]:
+        stages = len(self.domains)
+        for domain, held, chance, doubt in zip(
+            self.domains, own.held_out, chances, doubts, strict=True
+        ):
+            visits = domain.visits[held]
+            yield pd.DataFrame(
+                {
+                    **{"method": method, "seed": own.seed, "domain": domain.name},
+                    "stage": np.repeat(np.arange(1, stages + 1), len(visits)),
+                    **{name: np.tile(visits[name], stages) for name in ("subject", "visit")},
+                    "label": np.tile(visits.label.to_numpy(int), stages),
+                    "probability": chance[:, held].ravel(),
+                    "uncertainty": doubt[:, held].ravel().astype(float),
+                }
+            )

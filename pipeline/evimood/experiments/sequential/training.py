@@ -1,77 +1,144 @@
-"""The one training loop of UDIL-DD, fine-tuning and pooled training. Runs in a worker."""
+"""The one training loop of every sequential method that is a network."""
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from safetensors.numpy import save_file
+from torch import Tensor
 
 from evimood.errors import EvimoodError
-from evimood.experiments.sequential.domains import Sample
-from evimood.experiments.sequential.fits import Fit
-from evimood.networks.alignment import partition, squared_mmd
-from evimood.networks.dirichlet import (
-    DirichletClassifier,
-    dirichlet_loss,
-    probabilities,
-    uncertainty,
-)
-from evimood.runtime.files import replacing_file
-from evimood.runtime.pool import Context
-from evimood.settings.sequential import SequentialSettings
+from evimood.experiments.model_files import Tensors
+from evimood.experiments.sequential.methods import TOP_LAYERS, Method
+from evimood.experiments.sequential.remedies import Remedy, Step, remedy_for
+from evimood.experiments.sequential.samples import Sample
+from evimood.networks.dirichlet import Classifier, probabilities
+from evimood.runtime.devices import torch_device
+from evimood.runtime.worker import Context
+from evimood.statistics.metrics import balancing_weights
+
+_FAMILIES = {"dil-mdd": "softmax", "dann": "softmax", "daln": "softmax", "mme": "cosine"}
+_MBERT_PACE = 0.02  # of the classifier's learning rate
 
 
-def train(context: Context, fit: Fit) -> None:
-    torch.set_num_threads(1)  # the network is too small to gain from more, or from a GPU
-    torch.manual_seed(fit.seed)
-    predictions = []
-    for stage, sample in enumerate(fit.train):
-        if stage == 0 or fit.method == "pooled":
-            classifier = DirichletClassifier(fit.test.shape[1], fit.settings.classifier.width)
-        samples = fit.train[: stage + 1] if fit.method == "pooled" else [sample]
-        learn(classifier, samples, fit.settings, aligns=fit.method == "udil-dd" and stage > 0)
-        with torch.no_grad():
-            _, alpha = classifier(torch.from_numpy(fit.test))
-        predictions.append(torch.stack([probabilities(alpha)[:, 1], uncertainty(alpha)]).numpy())
-        context.report((stage + 1) / len(fit.train))
-    weights = {name: tensor.numpy() for name, tensor in classifier.state_dict().items()}
-    with replacing_file(fit.entry) as draft:
-        save_file({**weights, "predictions": np.stack(predictions)}, draft)
+@dataclass(frozen=True)
+class NetworkLearner:
+    method: Method
+    classifier: Classifier
+    remedy: Remedy  # against forgetting, with whatever it keeps
+    seed: int
+    context: Context
+    stage: int = 0
 
+    @classmethod
+    def untrained(
+        cls, method: Method, blocks: list[slice], seed: int, context: Context | None = None
+    ) -> "NetworkLearner":
+        context = context or Context(weights=Path())
+        # The classifier is too small to gain from more threads, or from a GPU.
+        device = torch_device(context.device if method.name == TOP_LAYERS else "cpu", threads=1)
+        torch.manual_seed(seed)
+        family, width = _FAMILIES.get(method.base, "evidential"), method.settings.classifier.width
+        classifier = Classifier(blocks[-1].stop, width, family)
+        if method.name == TOP_LAYERS:
+            from evimood.experiments.sequential.top_layers import TopLayers
 
-def learn(
-    classifier: DirichletClassifier,
-    samples: list[Sample],
-    settings: SequentialSettings,
-    aligns: bool,
-) -> None:
-    """One stage. Alignment needs only the classifier as it comes in, and no earlier data."""
-    embeddings = torch.from_numpy(np.concatenate([sample.embeddings for sample in samples]))
-    labels = torch.from_numpy(np.concatenate([sample.labels for sample in samples]))
-    weights = torch.from_numpy(np.concatenate([sample.class_weights for sample in samples])).float()
-    weights /= weights.mean()
-    options = settings.classifier
-    optimiser = torch.optim.Adam(classifier.parameters(), options.learning_rate, fused=True)
-    with torch.no_grad():
-        _, previous_alpha = classifier(embeddings)
+            classifier.front = TopLayers(context.weights, method.settings.top_layers, device)
+        return cls(method, classifier.to(device), remedy_for(method), seed, context)
 
-    for epoch in range(options.epochs):
-        if aligns:
-            with torch.no_grad():
-                _, current_alpha = classifier(embeddings)
-            similar, dissimilar = partition(
-                current_alpha, previous_alpha, labels, settings.alignment
-            )
-        annealing = min(1, epoch / options.annealing_epochs)
-        for rows in torch.randperm(len(labels)).split(options.batch_size):
-            features, alpha = classifier(embeddings[rows])
-            loss = (weights[rows] * dirichlet_loss(alpha, labels[rows], annealing)).mean()
-            if aligns:
-                gap = squared_mmd(features[similar[rows]], features[dissimilar[rows]])
-                loss = loss + settings.alignment.weight * gap
+    def learned(self, sample: Sample) -> "NetworkLearner":
+        torch.manual_seed(self.seed * 1000 + self.stage)
+        classifier, remedy = deepcopy((self.classifier, self.remedy))
+        if self.method.name == "pooled" and self.stage:
+            classifier.restart()
+        domains = [*remedy.rehearsed(sample), (sample, 1.0)]
+        self._optimise(classifier, remedy, domains)
+        remedy.remember(classifier, self._inputs(sample), sample)
+        return replace(self, classifier=classifier, remedy=remedy, stage=self.stage + 1)
+
+    @torch.no_grad()
+    def predict(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+        _, alpha = self.classifier(self._inputs(sample))
+        log_odds = alpha[:, 1].log() - alpha[:, 0].log()
+        return log_odds.cpu().numpy(), self.classifier.uncertainty(alpha).cpu().numpy()
+
+    @torch.no_grad()
+    def exposure(
+        self, sample: Sample, before: "NetworkLearner | None"
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A gradient of the first layer is a mix of the training rows, so its span holds them."""
+        log_odds, weights = self.predict(sample)[0], self.classifier.features[0].weight
+        if before and before.stage:
+            log_odds = log_odds - before.predict(sample)[0]
+            weights = weights - before.classifier.features[0].weight
+        rows = torch.from_numpy(np.nan_to_num(sample.rows))
+        span = torch.linalg.qr(weights.T.cpu()).Q
+        share = (rows @ span).norm(dim=1) / rows.norm(dim=1).clamp(min=1e-12)
+        kept = self.remedy.nearness(rows)
+        return log_odds, (share if kept is None else kept).numpy()
+
+    def tensors(self) -> Tensors:
+        weights = {name: own.cpu().numpy() for name, own in self.classifier.state_dict().items()}
+        return weights | {"stage": np.array(self.stage)}
+
+    def restored(self, tensors: Tensors) -> "NetworkLearner":
+        classifier = deepcopy(self.classifier)
+        weights = {name: torch.tensor(tensors[name]) for name in classifier.state_dict()}
+        first = weights["features.0.weight"]  # a modality added since then keeps its fresh columns
+        fresh = classifier.state_dict()["features.0.weight"][:, first.shape[1] :]
+        classifier.load_state_dict(weights | {"features.0.weight": torch.cat([first, fresh], 1)})
+        return replace(self, classifier=classifier, stage=int(tensors["stage"]))
+
+    def _inputs(self, sample: Sample) -> Any:
+        if self.method.name == TOP_LAYERS:
+            return self.classifier.front.inputs(sample, self.context.report)  # type: ignore[operator]
+        return torch.from_numpy(np.nan_to_num(sample.rows))  # a missing modality drives no unit
+
+    def _optimise(
+        self, classifier: Classifier, remedy: Remedy, domains: list[tuple[Sample, float]]
+    ) -> None:
+        """Each domain, and each class within it, weighs the same."""
+        options, device = self.method.settings.classifier, classifier.evidence.weight.device
+        together = Sample.joined([sample for sample, _ in domains])
+        inputs, labels = self._inputs(together), torch.from_numpy(together.labels).to(device)
+        each = np.concatenate([share * balancing_weights(own.labels) for own, share in domains])
+        weights = torch.tensor(each / each.mean(), dtype=torch.float32, device=device)
+        is_new = torch.arange(len(labels)) >= len(labels) - len(domains[-1][0])
+        rate = options.learning_rate * self.method.pace
+        extra = remedy.begin(classifier, inputs, labels, is_first=not self.stage)
+        groups = [
+            {
+                "params": [
+                    *classifier.features.parameters(),
+                    *classifier.evidence.parameters(),
+                    *extra,
+                ]
+            },
+            {"params": list(classifier.front.parameters()), "lr": rate * _MBERT_PACE},
+        ]
+        optimiser = torch.optim.Adam([own for own in groups if own["params"]], rate, fused=True)
+        for epoch in range(options.epochs):
+            if self.stage:
+                remedy.before_epoch(classifier, inputs, labels)
+            annealing = min(1, epoch / options.annealing_epochs)
+            for rows in torch.randperm(len(labels)).split(options.batch_size):
+                features, alpha = classifier(inputs[rows])
+                loss: Tensor = (
+                    weights[rows] * classifier.loss(alpha, labels[rows], annealing)
+                ).mean()
+                if self.stage:
+                    step = Step(
+                        rows, features, probabilities(alpha), is_new[rows], epoch / options.epochs
+                    )
+                    loss = loss + remedy.penalty(classifier, step)
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+                self.context.report(0)
             if not loss.isfinite():
                 raise EvimoodError(
-                    "The classifier's loss stopped being a number. "
+                    f"The loss of {self.method.name} stopped being a number. "
                     "Lower sequential.classifier.learning_rate."
                 )
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()

@@ -1,16 +1,18 @@
-"""A corpus's scored visits, pooled once and laid on disk for every worker to share."""
+"""The visits of an experiment, pooled once and laid on disk for every worker to map.
+
+Only the steps that a batch needs are read, so a corpus may be larger than memory.
+"""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from evimood.experiments.severity.ridge import summarise, summary_matrix
-from evimood.experiments.severity.timelines import Stream, Timeline, timeline
-from evimood.extractors.datasets import Features
-from evimood.runtime.progress import progress_bar
+from evimood.experiments.timelines import Stream, Timeline
 from evimood.settings.base import Kind
 
 
@@ -20,61 +22,59 @@ class Cohort:
 
     folder: Path
     scores: np.ndarray
+    people: np.ndarray  # a number for each visit's subject
     widths: dict[Kind, int]
+    lengths: list[int]
+    ends: dict[str, np.ndarray]  # by file, how many items it holds up to each visit
     digests: list[str]  # of each visit's timeline and score
 
     def timeline(self, visit: int) -> Timeline:
-        with np.load(self.folder / f"{visit}.npz") as saved:
-            kinds = [kind for kind in self.widths if kind in saved]
-            streams = {kind: Stream(saved[kind], saved[f"{kind}_steps"]) for kind in kinds}
-            crops = [crop.tobytes() for crop in np.split(saved["crops"], saved["crop_ends"])[:-1]]
-            return Timeline(int(saved["length"]), streams, crops)
+        streams = {
+            kind: Stream(self._part(kind, visit, "float32").reshape(-1, width), steps)
+            for kind, width in self.widths.items()
+            if len(steps := self._part(f"{kind}-steps", visit, "int64"))
+        }
+        return Timeline(self.lengths[visit], streams)
+
+    def crops(self, visit: int) -> list[bytes]:
+        images, ends = self._part("crops", visit, "uint8"), self._part("crop-ends", visit, "int64")
+        return [crop.tobytes() for crop in np.split(images, ends)[:-1]]
+
+    def _part(self, name: str, visit: int, dtype: str) -> np.ndarray:
+        start, end = self.ends[name][visit : visit + 2]
+        return _mapped(self.folder / name, dtype)[start:end] if end > start else np.zeros(0, dtype)
 
 
-def visit_timeline(
-    features: Features, recordings: list[str], kinds: list[Kind], steps_per_second: float
-) -> Timeline:
-    tables = [
-        {kind: rows for kind in kinds if (rows := features.rows(kind, recording))}
-        for recording in recordings
-    ]
-    return timeline(tables, steps_per_second)
+@lru_cache(maxsize=16)
+def _mapped(path: Path, dtype: str) -> np.ndarray:
+    return np.asarray(np.memmap(path, dtype, "r"))
 
 
 def build_cohort(
-    features: Features,
-    visits: pd.DataFrame,
-    kinds: list[Kind],
-    steps_per_second: float,
-    folder: Path,
-) -> tuple[Cohort, dict[Kind, np.ndarray]]:
-    """The cohort, and ridge's summary features for each modality."""
+    timelines: Iterable[Timeline], scores: np.ndarray, subjects: np.ndarray, folder: Path
+) -> Cohort:
     folder.mkdir()
     widths: dict[Kind, int] = {}
-    digests, summaries = [], []
-    with progress_bar(f"Pooling {features.name}", len(visits)) as bar:
-        for position, (recordings, score) in enumerate(
-            zip(visits.recordings, visits.score, strict=True)
-        ):
-            own = visit_timeline(features, recordings, kinds, steps_per_second)
-            arrays = {"length": np.array(own.length), "score": np.array(score)}
-            arrays["crops"] = np.frombuffer(b"".join(own.crops), np.uint8)
-            arrays["crop_ends"] = np.cumsum([len(crop) for crop in own.crops], dtype=int)
-            for kind, stream in own.streams.items():
-                arrays |= {kind: stream.values, f"{kind}_steps": stream.steps}
-                widths[kind] = stream.values.shape[1]
-            np.savez(folder / f"{position}.npz", allow_pickle=False, **arrays)
-            digests.append(_digest(arrays))
-            summaries.append(summarise(own))
-            bar.update()
-    widths = {kind: widths[kind] for kind in kinds if kind in widths}
-    cohort = Cohort(folder, visits.score.to_numpy(float), widths, digests)
-    return cohort, {kind: summary_matrix(summaries, kind) for kind in widths}
-
-
-def _digest(arrays: dict[str, np.ndarray]) -> str:
-    running = hashlib.sha256()
-    for name, array in arrays.items():
-        running.update(f"{name}{array.shape}".encode())
-        running.update(array.tobytes())
-    return running.hexdigest()
+    sizes: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(scores) + 1, int))
+    lengths, digests = [], []
+    for position, (own, score) in enumerate(zip(timelines, scores, strict=True), 1):
+        arrays = {
+            "crops": np.frombuffer(b"".join(own.crops), np.uint8),
+            "crop-ends": np.cumsum([len(crop) for crop in own.crops], dtype=np.int64),
+        }
+        for kind, stream in own.streams.items():
+            arrays[kind] = np.ascontiguousarray(stream.values, np.float32)
+            arrays[f"{kind}-steps"] = stream.steps.astype(np.int64)
+            widths[kind] = stream.values.shape[1]
+        running = hashlib.sha256(f"{own.length} {score}".encode())
+        for name, array in arrays.items():
+            running.update(f"{name}{array.shape}".encode())
+            running.update(array)
+            sizes[name][position] = array.size
+            with (folder / name).open("ab") as file:
+                file.write(array)
+        lengths.append(own.length)
+        digests.append(running.hexdigest())
+    people = np.unique(subjects, return_inverse=True)[1]
+    ends = {name: own.cumsum() for name, own in sizes.items()}
+    return Cohort(folder, scores, people, widths, lengths, ends, digests)

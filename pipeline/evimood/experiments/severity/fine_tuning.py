@@ -23,8 +23,8 @@ from evimood.extractors.appearance.backbones import (
     standardised,
 )
 from evimood.runtime.devices import torch_device
-from evimood.runtime.files import replacing_file
-from evimood.runtime.pool import Context
+from evimood.runtime.store import storing
+from evimood.runtime.worker import Context
 
 EMBEDDING_WIDTH = 128
 _CROPS_PER_VISIT = 256
@@ -68,11 +68,11 @@ def tune(context: Context, tuning: Tuning) -> None:
     tensors = {}
     for done, visit in enumerate(tuning.embedded):
         cohort = tuning.cohort
-        tensors[cohort.digests[visit]] = encoder.embeddings(cohort.timeline(visit).crops)
+        tensors[f"{cohort.digests[visit]}/rows"] = encoder.embeddings(cohort.crops(visit))
         context.report(0.5 + done / len(tuning.embedded) / 2)
     for name, value in encoder.state_dict().items() if tuning.keeps_weights else ():
-        tensors[f"encoder.{name}"] = value.cpu().contiguous().numpy()
-    with replacing_file(tuning.entry) as draft:
+        tensors[f"weights/encoder.{name}"] = value.cpu().contiguous().numpy()
+    with storing(tuning.entry) as draft:
         save_file(tensors, draft)
 
 
@@ -82,7 +82,7 @@ def _optimise(encoder: Encoder, tuning: Tuning, device: torch.device, context: C
     crops = {
         visit: own[:: -(-len(own) // _CROPS_PER_VISIT)]
         for visit in tuning.train
-        if (own := tuning.cohort.timeline(visit).crops)
+        if (own := tuning.cohort.crops(visit))
     }
     if not crops:
         return

@@ -4,25 +4,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors import safe_open
 
+from evimood.experiments.jobs import Job, task_code
+from evimood.experiments.model_files import Tensors, read_part
 from evimood.experiments.severity.cohort import Cohort
-from evimood.experiments.severity.timelines import Timeline
+from evimood.experiments.timelines import Timeline
 from evimood.extractors.appearance.choosing import Backbone
-from evimood.runtime.digests import code_digest, digest
-from evimood.runtime.pool import Task
+from evimood.runtime.digests import digest
 from evimood.runtime.store import Store
+from evimood.runtime.worker import Task
 from evimood.settings.severity import FineTuningSettings, SeveritySettings
 
-_CODE = (
-    *(f"networks/{name}.py" for name in ("encoder", "wavelets", "nig", "evidep", "evidep_loss")),
-    *(f"experiments/severity/{name}.py" for name in ("training", "network", "segments", "ridge")),
-)
-_TUNING_CODE = (
-    "experiments/severity/fine_tuning.py",
-    "experiments/severity/segments.py",
-    "extractors/appearance/backbones.py",
-)
+MISSING_RATES = tuple(tenths / 10 for tenths in range(10))
+_TRAIN = "evimood.experiments.severity.training:train"
+_TUNE = "evimood.experiments.severity.fine_tuning:tune"
+_THIN = "evimood.experiments.severity.thinning:read_thinned"
 
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]  # the visits to train, validate and test on
 
@@ -41,17 +37,9 @@ class Tuning:
     entry: Path
 
     @property
-    def task(self) -> Task:
-        function, cost = "evimood.experiments.severity.fine_tuning:tune", len(self.embedded)
-        return Task(function, (self,), cost, True, 2.5 + self.settings.batch_size / 32)
-
-    def read(self, prefix: str) -> dict[str, np.ndarray]:
-        with safe_open(self.entry, "numpy") as file:
-            return {
-                name: file.get_tensor(name)
-                for name in file.offset_keys()
-                if name.startswith(prefix)
-            }
+    def job(self) -> Job:
+        memory = 2.5 + self.settings.batch_size / 32
+        return Job(self.entry, Task(_TUNE, (self,), len(self.embedded), True, memory))
 
 
 @dataclass(frozen=True)
@@ -68,39 +56,61 @@ class Fit:
     entry: Path
 
     @property
-    def task(self) -> Task:
-        cost = self.settings.training.updates * len(self.cohort.widths)
-        return Task("evimood.experiments.severity.training:train", (self,), cost, uses_torch=True)
+    def updates(self) -> int:
+        training, segments = self.settings.training, self.settings.segments.train
+        if training.epochs is None:
+            return training.updates
+        an_epoch = len(self.train) * (1 if segments == "random" else segments)
+        return training.epochs * -(-an_epoch // training.batch_size)
+
+    @property
+    def job(self) -> Job:
+        cost = self.updates * len(self.cohort.widths) * self.settings.network.width
+        return Job(self.entry, Task(_TRAIN, (self,), cost, uses_gpu=True))
+
+    @property
+    def thinning(self) -> Job:
+        entry = self.entry.with_suffix(f".thinned-{task_code(_THIN)[:16]}.safetensors")
+        return Job(entry, Task(_THIN, (self,), len(self.test), uses_gpu=True))
+
+    @property
+    def unfinished(self) -> Path:
+        return self.entry.with_suffix(".unfinished")
+
+    def read(self, part: str) -> Tensors:
+        """`network`, `history`, or the readings of `validation` or `test`."""
+        return read_part(self.entry, part)
 
     def timeline(self, visit: int) -> Timeline:
         own = self.cohort.timeline(visit)
         if self.tuning is None:
             return own
-        (embeddings,) = self.tuning.read(self.cohort.digests[visit]).values()
-        return own.with_appearance(embeddings)
+        return own.with_appearance(read_part(self.tuning.entry, self.cohort.digests[visit])["rows"])
 
 
 @dataclass(frozen=True)
 class FitPlanner:
     store: Store
     cohort: Cohort
-    settings: SeveritySettings
     backbone: Backbone | None  # to fine-tune
 
-    def fit(self, parts: Parts, seed: int, is_saved: bool) -> Fit:
-        data = [[self.cohort.digests[visit] for visit in part] for part in parts]
-        tuning = self._tuning(parts, digest(data), seed, is_saved)
-        used = self.settings.model_dump(include={"segments", "network", "training"})
-        key = digest([data, used, seed, tuning and tuning.entry.stem, code_digest(*_CODE)])
+    def fit(self, parts: Parts, settings: SeveritySettings, seed: int, is_saved: bool) -> Fit:
+        visits = [[self.cohort.digests[visit] for visit in part] for part in parts]
+        people = np.unique(self.cohort.people[parts[1]], return_inverse=True)[1].tolist()
+        data = digest([visits, people, seed])
+        tuning = self._tuning(parts, settings.fine_tuning, data, seed, is_saved)
+        used = settings.model_dump(include={"segments", "network", "training"})
+        key = digest([data, used, tuning and tuning.entry.stem, task_code(_TRAIN)])
         entry = self.store.entry("evidep", key, ".safetensors")
-        return Fit(self.cohort, *parts, self.settings, seed, tuning, entry)
+        return Fit(self.cohort, *parts, settings, seed, tuning, entry)
 
-    def _tuning(self, parts: Parts, data: str, seed: int, is_saved: bool) -> Tuning | None:
+    def _tuning(
+        self, parts: Parts, settings: FineTuningSettings, data: str, seed: int, is_saved: bool
+    ) -> Tuning | None:
         if self.backbone is None or "appearance" not in self.cohort.widths:
             return None
-        settings = self.settings.fine_tuning
-        used = [self.backbone.recipe, settings.model_dump(), code_digest(*_TUNING_CODE)]
-        entry = self.store.entry("encoders", digest([data, used, seed, is_saved]), ".safetensors")
+        used = [self.backbone.recipe, settings.model_dump(), task_code(_TUNE)]
+        entry = self.store.entry("encoders", digest([data, used, is_saved]), ".safetensors")
         everyone = np.concatenate(parts)
         return Tuning(
             self.cohort, self.backbone, parts[0], everyone, settings, seed, is_saved, entry

@@ -1,74 +1,106 @@
-"""The trained `evimood` severity model, as it is saved and opened."""
+"""The trained `evimood` severity model, as it is saved, opened and applied."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from evimood.experiments.model_files import Tensors, read_model, write_model
-from evimood.experiments.severity.cohort import visit_timeline
-from evimood.experiments.severity.estimates import Estimates, averaged_over_segments, ensemble
-from evimood.experiments.severity.ridge import Ridge, summarise
-from evimood.experiments.severity.timelines import Timeline
+from evimood.experiments.severity.ensemble import Constants, Ensemble, Inputs, gender_numbers
+from evimood.experiments.severity.familiarity import Familiarity
+from evimood.experiments.severity.readings import Readings
+from evimood.experiments.severity.ridge import Ridge
+from evimood.experiments.summaries import summarise, summary_matrices
+from evimood.experiments.timelines import visit_timeline
 from evimood.extractors.datasets import Features
-from evimood.extractors.recipes import require_same_recipe
+from evimood.extractors.recipes import require_same_recipes
+from evimood.settings.base import Kind
 from evimood.settings.scales import Scale
 from evimood.settings.severity import SeveritySettings
+from evimood.statistics.blending import Blend
+from evimood.statistics.calibration import Calibration
 
 
 @dataclass(frozen=True)
 class SeverityModel:
-    about: dict[str, Any]  # scale, settings, recipes, summary widths and the training population
+    about: dict[str, Any]  # settings, recipes, summary widths and populations
     networks: list[Tensors]
-    ridge: Ridge
-    radius: float  # of the interval; infinite if too few subjects calibrated it
+    ensemble: Ensemble
+
+    @cached_property
+    def settings(self) -> SeveritySettings:
+        return SeveritySettings.model_validate(self.about["settings"])
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return list(self.about["summary_widths"])
 
     def save(self, folder: Path) -> None:
-        parts = {f"network-{number}": own for number, own in enumerate(self.networks)}
-        parts["ridge"] = {name: np.asarray(value) for name, value in vars(self.ridge).items()}
-        radius = self.radius if math.isfinite(self.radius) else None
-        write_model(folder, "severity", {**self.about, "interval_radius": radius}, parts)
+        own = self.ensemble
+        groups: dict[str, dict] = {
+            "ridge": own.ridges,
+            "calibration": own.calibrations,
+            "familiarity": own.familiarity,
+        }
+        parts = {f"network:{number}": tensors for number, tensors in enumerate(self.networks)}
+        parts |= {"constants": vars(own.constants), "blend": vars(own.blend)}
+        parts |= {f"{g}:{name}": vars(part) for g in groups for name, part in groups[g].items()}
+        write_model(folder, "severity", {**self.about, "scale": asdict(own.scale)}, parts)
 
     @classmethod
     def open(cls, folder: Path) -> "SeverityModel":
         about, parts = read_model(folder, "severity")
-        linear, radius = parts.pop("ridge"), about["interval_radius"]
-        ridge = Ridge(linear["centre"], linear["weights"], linear["intercept"].item())
-        return cls(about, list(parts.values()), ridge, math.inf if radius is None else radius)
 
-    def predict(
-        self, features: Features, visits: Sequence[list[str]]
-    ) -> dict[str, np.ndarray | float]:
-        """The columns of predictions.parquet from `estimate` on. A visit lists its recordings."""
-        kinds = [kind for kind in features.kinds if kind in self.about["recipes"]]
-        for kind in kinds:
-            require_same_recipe(kind, self.about["recipes"][kind], features.recipe(kind))
-        settings = SeveritySettings.model_validate(self.about["settings"])
-        rate = settings.segments.steps_per_second
-        timelines = [visit_timeline(features, recordings, kinds, rate) for recordings in visits]
-        members = [self._member(tensors, timelines, settings) for tensors in self.networks]
-        widths = self.about["summary_widths"].items()
-        rows = [
-            np.concatenate([summary.get(kind, np.full(width, np.nan)) for kind, width in widths])
-            for summary in map(summarise, timelines)
-        ]
-        estimates = ensemble(members, self.ridge.predict(np.array(rows)), self.radius)
-        return estimates.columns(Scale(**self.about["scale"]))
+        def group(prefix: str, kind: type) -> dict[str, Any]:
+            named = (name for name in parts if name.startswith(f"{prefix}:"))
+            return {name.partition(":")[2]: kind(**parts[name]) for name in named}
 
-    def _member(
-        self, tensors: Tensors, timelines: list[Timeline], settings: SeveritySettings
-    ) -> Estimates:
+        ensemble = Ensemble(
+            Scale(**about["scale"]),
+            group("ridge", Ridge),
+            Constants(**parts["constants"]),
+            Blend(**parts["blend"]),
+            group("calibration", Calibration),
+            group("familiarity", Familiarity),
+        )
+        return cls(about, list(group("network", dict).values()), ensemble)
+
+    def read(
+        self, features: Features, visits: Iterable[list[str]], genders: Iterable[object]
+    ) -> tuple[list[Readings], Inputs]:
+        """What `Ensemble.forecasts` needs. A visit lists its recordings."""
         import torch  # slow to load, and saving a model does not need it
 
-        from evimood.experiments.severity.fine_tuning import Encoder
         from evimood.experiments.severity.network import Network
 
-        if any(name.startswith("encoder.") for name in tensors):
-            encoder = Encoder.from_tensors(tensors, self.about["recipes"]["appearance"])
-            timelines = [own.with_appearance(encoder.embeddings(own.crops)) for own in timelines]
-        network = Network.from_tensors(tensors, settings, torch.device("cpu"))
-        evidence = network.evidence([network.scaled(timeline) for timeline in timelines])
-        return averaged_over_segments(evidence, settings.coverage)
+        kinds = require_same_recipes(self.about["recipes"], features.recipes)
+        networks = [
+            Network.from_tensors(tensors, self.settings, torch.device("cpu"))
+            for tensors in self.networks
+        ]
+        encoders = [self._encoder(tensors) for tensors in self.networks]
+        rows: list[list[Readings]] = [[] for _ in networks]
+        summaries = []
+        for recordings in visits:
+            own = visit_timeline(
+                features, recordings, kinds, self.settings.segments.steps_per_second
+            )
+            summaries.append(summarise(own))
+            for network, encoder, found in zip(networks, encoders, rows, strict=True):
+                seen = own.with_appearance(encoder.embeddings(own.crops)) if encoder else own
+                found.append(network.readings([network.scaled(seen)]))
+        readings: list[Readings] = [
+            {name: np.concatenate([row[name] for row in own]) for name in own[0]} for own in rows
+        ]
+        matrices = summary_matrices(summaries, self.about["summary_widths"])
+        return readings, Inputs(matrices, gender_numbers(list(genders)))
+
+    def _encoder(self, tensors: Tensors) -> Any:
+        if not any(name.startswith("encoder.") for name in tensors):
+            return None
+        from evimood.experiments.severity.fine_tuning import Encoder
+
+        return Encoder.from_tensors(tensors, self.about["recipes"]["appearance"])

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
 
-from evimood.experiments.severity.ridge import inverse_deviation, known_moments
+from evimood.experiments.severity.readings import SegmentOutputs
 from evimood.experiments.severity.segments import collate, even_positions
-from evimood.experiments.severity.timelines import EMBEDDINGS, Timeline
+from evimood.experiments.summaries import inverse_deviation, known_moments
+from evimood.experiments.timelines import EMBEDDINGS, Timeline
 from evimood.networks.evidep import EviDep
 from evimood.settings.base import KINDS, Kind
 from evimood.settings.severity import SeveritySettings
 
 _STEPS_FITTED_ON = 8192
 _FURTHEST_DEVIATIONS = 6
-_SEGMENTS_PER_BATCH = 64
+_STEPS_PER_BATCH = 4096
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,15 @@ class Scaler:
         if self.factor.ndim == 2:
             return centred @ self.factor
         return np.clip(centred * self.factor, -_FURTHEST_DEVIATIONS, _FURTHEST_DEVIATIONS)
+
+
+@dataclass(frozen=True)
+class _ScaledOnDemand:
+    values: np.ndarray
+    scaler: Scaler
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        return self.scaler(self.values[rows])
 
 
 def fit_scalers(timelines: Iterable[Timeline], visits: int, components: int) -> dict[Kind, Scaler]:
@@ -72,41 +83,54 @@ class Network:
     ) -> None:
         self.scalers, self.score_moments = scalers, score_moments
         self.settings, self.device = settings, device
+        self.usual_scale = np.ones(1)  # of its Student-t, among the validation visits
         self.widths = {kind: scaler.width for kind, scaler in scalers.items()}
         self.module = EviDep({str(k): w for k, w in self.widths.items()}, settings.network).to(
             device
         )
 
-    def scaled(self, timeline: Timeline) -> Timeline:
+    def standardised(self, scores: np.ndarray) -> np.ndarray:
+        return (scores - self.score_moments[0]) / self.score_moments[1]
+
+    def scaled(self, timeline: Timeline, lazily: bool = False) -> Timeline:
+        def scale(kind: Kind, values: np.ndarray) -> Any:
+            scaler = self.scalers[kind]
+            return _ScaledOnDemand(values, scaler) if lazily else scaler(values)
+
         streams = {
-            kind: replace(stream, values=self.scalers[kind](stream.values))
+            kind: replace(stream, values=scale(kind, stream.values))
             for kind, stream in timeline.streams.items()
             if kind in self.scalers
         }
         return Timeline(timeline.length, streams)
 
-    @torch.inference_mode()
-    def evidence(self, scaled: Sequence[Timeline]) -> np.ndarray:
-        """(visits, test segments, 4): delta, gamma, alpha and beta in the units of the score.
+    def readings(self, scaled: Sequence[Timeline]) -> dict[str, np.ndarray]:
+        found = self.outputs(scaled).readings(self.settings.network.output, *self.score_moments)
+        if "shares" in found:
+            found["doubt"] = found["scale"] / self.usual_scale
+            shares = np.zeros((len(scaled), 1 + len(KINDS)))
+            shares[:, [0, *(1 + KINDS.index(kind) for kind in self.widths)]] = found["shares"]
+            found["shares"] = shares
+        return found
 
-        A visit with fewer segments has NaN in the rest.
-        """
+    @torch.inference_mode()
+    def outputs(self, scaled: Sequence[Timeline]) -> SegmentOutputs:
         self.module.eval()
         steps, count = self.settings.segments.steps, self.settings.segments.test
         positions = [even_positions(timeline, steps, count) for timeline in scaled]
         segments = [
             (t, position) for t, own in zip(scaled, positions, strict=True) for position in own
         ]
-        outputs = []
-        for start in range(0, len(segments), _SEGMENTS_PER_BATCH):
-            chunk = segments[start : start + _SEGMENTS_PER_BATCH]
-            fused = self.module(collate(chunk, self.widths, steps, self.device)).fused
-            outputs.append(torch.stack(fused, dim=1).cpu().numpy())
-        evidence = np.full((len(scaled), count, 4), np.nan)
-        is_used = np.arange(count) < np.array([len(own) for own in positions])[:, None]
-        evidence[is_used] = np.concatenate(outputs)
-        mean, deviation = self.score_moments
-        return evidence * [deviation, 1, 1, deviation**2] + [mean, 0, 0, 0]
+        parts, at_once = [], max(1, _STEPS_PER_BATCH // steps)
+        for start in range(0, len(segments), at_once):
+            batch = collate(segments[start : start + at_once], self.widths, steps, self.device)
+            output = self.module(batch)
+            parts.append((output.fused, output.branches, output.voting))
+        fused, branches, voting = (
+            torch.cat(own).cpu().numpy().astype(float) for own in zip(*parts, strict=True)
+        )
+        starts = np.cumsum([0, *map(len, positions)])[:-1]
+        return SegmentOutputs(fused, branches, voting, starts)
 
     def tensors(self) -> dict[str, np.ndarray]:
         weights = {f"weights.{k}": v.cpu().numpy() for k, v in self.module.state_dict().items()}
@@ -115,7 +139,12 @@ class Network:
             for kind, scaler in self.scalers.items()
             for name, array in vars(scaler).items()
         }
-        return {**weights, **scalers, "score_moments": self.score_moments}
+        return {
+            **weights,
+            **scalers,
+            "score_moments": self.score_moments,
+            "usual_scale": self.usual_scale,
+        }
 
     @classmethod
     def from_tensors(
@@ -127,6 +156,7 @@ class Network:
             if f"scalers.{kind}.centre" in tensors
         }
         network = cls(scalers, tensors["score_moments"], settings, device)
+        network.usual_scale = tensors["usual_scale"]
         names = network.module.state_dict()
         network.module.load_state_dict({n: torch.tensor(tensors[f"weights.{n}"]) for n in names})
         return network

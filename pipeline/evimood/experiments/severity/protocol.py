@@ -1,98 +1,192 @@
-"""The severity experiment on one corpus: who is held out, what is fitted, what is predicted."""
+"""The severity experiment: who is held out, what is fitted, what is predicted."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file
 
 from evimood.experiments.eligibility import held_out_split, too_few_scores
+from evimood.experiments.jobs import Job
+from evimood.experiments.model_files import read_part
+from evimood.experiments.overlap import sketch
 from evimood.experiments.severity.cohort import build_cohort
-from evimood.experiments.severity.estimates import (
-    Estimates,
-    averaged_over_segments,
-    blend,
-    ensemble,
-)
-from evimood.experiments.severity.fits import Fit, FitPlanner, Tuning
+from evimood.experiments.severity.ensemble import Ensemble, Inputs, fit_ensemble, gender_numbers
+from evimood.experiments.severity.fits import Fit, FitPlanner, Parts
+from evimood.experiments.severity.held_out import HeldOut, details
 from evimood.experiments.severity.model import SeverityModel
-from evimood.experiments.severity.ridge import fit_ridge
+from evimood.experiments.severity.readings import own_forecast
+from evimood.experiments.severity.rivals import variant_forecast
+from evimood.experiments.severity.scored import Scored, detection_threshold, population
+from evimood.experiments.severity.variants import DETERMINISTIC, variants
 from evimood.experiments.splits import subject_folds
-from evimood.experiments.visits import NotRunError, members, usable_visits
+from evimood.experiments.summaries import (
+    Summary,
+    is_present,
+    summarise,
+    summary_matrices,
+    summary_widths,
+)
+from evimood.experiments.timelines import Timeline, visit_timeline
+from evimood.experiments.visits import NotRunError, members, recordings_of
 from evimood.extractors.appearance.choosing import Backbone
 from evimood.extractors.datasets import Features
+from evimood.extractors.recipes import require_same_recipes
+from evimood.runtime.progress import progress_bar
 from evimood.runtime.store import Store
+from evimood.settings.base import KINDS, Kind
+from evimood.settings.presets import for_corpus
 from evimood.settings.severity import SeveritySettings
-from evimood.statistics.intervals import conformal_radius
+from evimood.statistics.calibration import Forecast
 
 
 @dataclass(frozen=True)
 class Round:
     """One division into training and held-out visits. Nothing is fitted on the held-out ones."""
 
-    seed: int
-    repeat: int
-    fold: int
+    place: dict[str, int]  # seed, repeat and fold
     train: np.ndarray
     test: np.ndarray
     inner_folds: np.ndarray  # for each training visit
-    fits: list[Fit]  # for each inner fold
+    members: list[Fit]  # for each inner fold
+    variants: dict[str, Fit]  # by method, from `evidep` on
 
 
 class SeverityExperiment:
-    """Make it, run its `fits`, then ask for its `results`."""
+    """Make it, run its `phases` in order, then ask for `held_out` and `model`."""
 
     def __init__(
         self,
-        features: Features,
+        corpora: Sequence[Features],
         settings: SeveritySettings,
         store: Store,
         scratch: Path,
         backbone: Backbone | None = None,
     ) -> None:
-        """With a `backbone`, each network fine-tunes it. Run the `tunings` before the fits."""
-        self.features, self.settings = features, settings
-        kinds = [kind for kind in features.kinds if kind in settings.modalities]
-        self.visits, self.left_out = usable_visits(features, "score", kinds)
-        self.held_out = held_out_split(self.visits.split)
-        obstacle = too_few_scores(members(self.visits, "score"), settings)
-        if obstacle or features.scale is None:
-            raise NotRunError(f"after extraction, {features.name} {obstacle}")
-        self.scale = features.scale
-        self._subjects = self.visits.subject.to_numpy(str)
-        self.cohort, self._summaries = build_cohort(
-            features,
-            self.visits,
-            kinds,
-            settings.segments.steps_per_second,
-            scratch / features.name,
-        )
-        self._planner = FitPlanner(store, self.cohort, settings, backbone)
-        divisions = [(seed, *own) for seed in settings.seeds for own in self._divisions()]
-        if not self.held_out:  # the saved model, which comes first, learns from everyone
-            divisions.insert(0, (settings.seeds[0], 0, 0, np.zeros(len(self.visits), bool)))
-        self._rounds = [self._round(*own, is_saved=n == 0) for n, own in enumerate(divisions)]
+        """Of two corpora, all the first is trained on and all the second tested on.
 
-    @property
-    def tunings(self) -> list[Tuning]:
-        return [fit.tuning for fit in self.fits if fit.tuning]
+        With a `backbone`, each network fine-tunes it.
+        """
+        first, last = corpora[0], corpora[-1]
+        self.settings = settings = for_corpus(settings, first.about["format"], first.kinds)
+        wanted = {kind: own for kind, own in first.recipes.items() if kind in settings.modalities}
+        kinds = require_same_recipes(wanted, last.recipes)
+        as_diagnosis = any(own.manifest.score.isna().all() for own in corpora)
+        self.sources = [Scored.of(own, kinds, as_diagnosis) for own in corpora]
+        self.scale = self.sources[-1].scale
+        self.visits = self._gathered()
+        self.held_out_split = held_out_split(self.visits.split)
+        obstacle = too_few_scores(members(self.visits, "score"), settings)
+        if obstacle or not len(self.sources[-1].visits):
+            raise NotRunError(f"after extraction, {last.name} {obstacle or 'has no visit to test'}")
+        self._subjects = self.visits.subject.to_numpy(str)
+        summaries: list[Summary] = []
+        timelines = self._timelines(kinds, summaries)
+        self.cohort = build_cohort(timelines, self.visits.score.to_numpy(), self._subjects, scratch)
+        widths = summary_widths(summaries)
+        matrices = summary_matrices(summaries, {k: widths[k] for k in KINDS if k in widths})
+        self._inputs = Inputs(matrices, gender_numbers(self.visits.gender))
+        self._planner = FitPlanner(store, self.cohort, backbone)
+        divisions = [(seed, *own) for seed in settings.seeds for own in self._divisions()]
+        if not self.held_out_split:  # the saved model, which comes first, learns from everyone
+            divisions.insert(0, (settings.seeds[0], 0, 0, np.zeros(len(self.visits), bool)))
+        self.rounds = [self._round(*own, is_saved=n == 0) for n, own in enumerate(divisions)]
 
     @property
     def fits(self) -> list[Fit]:
-        return [fit for own in self._rounds for fit in own.fits]
+        return [fit for own in self.rounds for fit in (*own.members, *own.variants.values())]
 
-    def results(self) -> tuple[pd.DataFrame, SeverityModel]:
-        """The held-out predictions of every method, and the model to save."""
-        tables, model = self._finish(self._rounds[0])
-        tables += [table for own in self._rounds[1:] for table in self._finish(own)[0]]
-        return pd.concat(filter(len, tables), ignore_index=True), model
+    @property
+    def phases(self) -> dict[str, list[Job]]:
+        thinned = [
+            fit
+            for own in self.rounds
+            if self.settings.missing_rates and own.variants
+            for fit in (*own.members, own.variants["evidep"], own.variants[DETERMINISTIC])
+        ]
+        return {
+            "Fine-tuning ResNet-50": [fit.tuning.job for fit in self.fits if fit.tuning],
+            "Training EviDep": [fit.job for fit in self.fits],
+            "Removing input": [fit.thinning for fit in thinned],
+        }
+
+    @cached_property
+    def ensembles(self) -> list[Ensemble]:
+        """For each round."""
+        return [self._ensemble(own) for own in self.rounds]
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        found = self._empty_results()
+        for own, ensemble in self._tested_rounds():
+            networks = [fit.read("test") for fit in own.members]
+            forecasts = ensemble.forecasts(networks, self._inputs_of(own, own.test))
+            forecasts |= {m: self._variant(m, fit) for m, fit in own.variants.items()}
+            extras = details(networks, own.variants["evidep"].read("test"))
+            found.add(self.visits.iloc[own.test].assign(**own.place), forecasts, extras)
+        return found
+
+    def with_input_removed(self, rate: float) -> HeldOut:
+        found = self._empty_results()
+        for own, ensemble in self._tested_rounds():
+            networks = [read_part(f.thinning.entry, f"readings-{rate}") for f in own.members]
+            whole = self._inputs_of(own, own.test)
+            thinned = read_part(own.members[0].thinning.entry, f"summaries-{rate}")
+            summaries = {kind: thinned.get(kind, rows) for kind, rows in whole.summaries.items()}
+            forecasts = ensemble.forecasts(networks, Inputs(summaries, whole.genders))
+            for method in ("evidep", DETERMINISTIC):
+                readings = read_part(own.variants[method].thinning.entry, f"readings-{rate}")
+                forecasts[method] = own_forecast(readings)
+            found.add(self.visits.iloc[own.test].assign(**own.place), forecasts, {})
+        return found
+
+    @property
+    def model(self) -> SeverityModel:
+        own, features = self.rounds[0], self.sources[0].features
+        trained_on = self.visits.iloc[own.train]
+        summaries = self._inputs_of(own, own.train).summaries
+        about = {
+            "method": "evimood",
+            "trained_on": population(features, trained_on),
+            "calibrated_on": population(features, trained_on),
+            "threshold": self._empty_results().threshold,
+            "settings": self.settings.model_dump(
+                include={"coverage", "inner_folds", "segments", "network", "training"}
+            ),
+            "recipes": {kind: features.recipes[kind] for kind in summaries},
+            "transcription": features.transcript_recipe,
+            "summary_widths": {kind: rows.shape[1] for kind, rows in summaries.items()},
+            "training_sketch": sketch(features, recordings_of(trained_on)),
+            "corpus_sketch": sketch(features, features.manifest.recording),
+        }
+        networks = [
+            fit.read("network") | (read_part(fit.tuning.entry, "weights") if fit.tuning else {})
+            for fit in own.members
+        ]
+        return SeverityModel(about, networks, self.ensembles[0])
+
+    def _gathered(self) -> pd.DataFrame:
+        if len(self.sources) == 1:
+            return self.sources[0].visits
+        sides = zip(self.sources, ("train", "test"), strict=True)
+        return pd.concat([own.visits.assign(split=side) for own, side in sides], ignore_index=True)
+
+    def _timelines(self, kinds: list[Kind], summaries: list[Summary]) -> Iterator[Timeline]:
+        rate = self.settings.segments.steps_per_second
+        with progress_bar(f"Pooling {self.sources[-1].features.name}", len(self.visits)) as bar:
+            for source in self.sources:
+                for recordings in source.visits.recordings:
+                    own = visit_timeline(source.features, recordings, kinds, rate)
+                    summaries.append(summarise(own))
+                    yield own
+                    bar.update()
 
     def _divisions(self) -> Iterator[tuple[int, int, np.ndarray]]:
         """The repeat, the fold, and which visits are held out."""
-        if self.held_out:
-            yield 0, 0, (self.visits.split == self.held_out).to_numpy(bool)
+        if self.held_out_split:
+            yield 0, 0, (self.visits.split == self.held_out_split).to_numpy(bool)
             return
         for repeat in range(self.settings.repeats):
             folds = subject_folds(self._subjects, self.cohort.scores, self.settings.folds, repeat)
@@ -102,61 +196,51 @@ class SeverityExperiment:
         self, seed: int, repeat: int, fold: int, is_held_out: np.ndarray, is_saved: bool
     ) -> Round:
         train, test = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
-        count = self.settings.inner_folds
+        count, plan = self.settings.inner_folds, self._planner.fit
         inner = subject_folds(self._subjects[train], self.cohort.scores[train], count, seed)
-        fits = [
-            self._planner.fit(
-                (train[inner != n], train[inner == n], test), seed * count + n, is_saved
-            )
-            for n in range(count)
+        parts: list[Parts] = [(train[inner != n], train[inner == n], test) for n in range(count)]
+        fits = [plan(own, self.settings, seed * count + n, is_saved) for n, own in enumerate(parts)]
+        # Where a corpus has a development split as well, the paper's model validates on it.
+        is_dev = (self.visits.split.iloc[train] == "dev").to_numpy(bool)
+        single = (train[~is_dev], train[is_dev], test) if 0 < is_dev.mean() < 1 else parts[0]
+        chosen = variants(self.settings) if len(test) else {}
+        others = {m: plan(single, own, seed * count, is_saved) for m, own in chosen.items()}
+        return Round(
+            {"seed": seed, "repeat": repeat, "fold": fold}, train, test, inner, fits, others
+        )
+
+    def _tested_rounds(self) -> Iterator[tuple[Round, Ensemble]]:
+        return (
+            (own, e) for own, e in zip(self.rounds, self.ensembles, strict=True) if len(own.test)
+        )
+
+    def _empty_results(self) -> HeldOut:
+        threshold = detection_threshold(self.scale, self.visits.score.iloc[self.rounds[0].train])
+        return HeldOut(self.scale, self.settings.coverage, threshold)
+
+    def _kinds(self, own: Round) -> list[Kind]:
+        """Those that some training visit has."""
+        return [
+            k for k, rows in self._inputs.summaries.items() if is_present(rows[own.train]).any()
         ]
-        return Round(seed, repeat, fold, train, test, inner, fits)
 
-    def _finish(self, own: Round) -> tuple[list[pd.DataFrame], SeverityModel]:
-        coverage, scores = self.settings.coverage, self.cohort.scores[own.train]
+    def _inputs_of(self, own: Round, visits: np.ndarray) -> Inputs:
+        chosen = self._inputs[visits]
+        return Inputs({kind: chosen.summaries[kind] for kind in self._kinds(own)}, chosen.genders)
 
-        def radius(out_of_fold: np.ndarray | float) -> float:
-            errors = np.clip(out_of_fold, self.scale.low, self.scale.high) - scores
-            return conformal_radius(errors, self._subjects[own.train], coverage)
-
-        networks, on_test, networks_out_of_fold = [], [], np.empty(len(scores))
-        for number, fit in enumerate(own.fits):
-            networks.append(
-                load_file(fit.entry) | (fit.tuning.read("encoder.") if fit.tuning else {})
-            )
-            validation, test = np.split(networks[-1].pop("evidence"), [len(fit.validation)])
-            estimates = averaged_over_segments(validation, coverage).estimate
-            networks_out_of_fold[own.inner_folds == number] = estimates
-            on_test.append(averaged_over_segments(test, coverage))
-
-        training_rows = {kind: rows[own.train] for kind, rows in self._summaries.items()}
-        ridge, ridge_out_of_fold = fit_ridge(training_rows, scores, own.inner_folds)
-        linear = ridge.predict(np.hstack([rows[own.test] for rows in self._summaries.values()]))
-        median = float(np.median(scores))
-        blended_radius = radius(blend(networks_out_of_fold, ridge_out_of_fold))
-        methods = {
-            "evimood": ensemble(on_test, linear, blended_radius),
-            "evidep": on_test[0],
-            "ridge": Estimates(linear, radius(ridge_out_of_fold)),
-            "median": Estimates(np.full(len(own.test), median), radius(median)),
+    def _ensemble(self, own: Round) -> Ensemble:
+        readings = [fit.read("validation") for fit in own.members]
+        order = np.argsort(np.concatenate([fit.validation for fit in own.members]))
+        out_of_fold = {
+            name: np.concatenate([part[name] for part in readings])[order]
+            for name in ("estimate", "doubt")
         }
-        tables = [self._table(method, own, estimates) for method, estimates in methods.items()]
-        return tables, SeverityModel(self._about(own), networks, ridge, blended_radius)
+        inputs, scores = self._inputs_of(own, own.train), self.cohort.scores[own.train]
+        subjects = self._subjects[own.train]
+        return fit_ensemble(out_of_fold, inputs, scores, subjects, own.inner_folds, self.scale)
 
-    def _table(self, method: str, own: Round, estimates: Estimates) -> pd.DataFrame:
-        visits = self.visits.iloc[own.test]
-        where = {"method": method, "seed": own.seed, "repeat": own.repeat, "fold": own.fold}
-        who = {name: visits[name].to_numpy() for name in ("subject", "visit", "score")}
-        return pd.DataFrame({**where, **who, **estimates.columns(self.scale)})
-
-    def _about(self, own: Round) -> dict[str, object]:
-        return {
-            "method": "evimood",
-            "corpus": self.features.name,
-            "synthetic": bool(self.features.manifest.synthetic.any()),
-            "training_subjects": len(set(self._subjects[own.train])),
-            "scale": asdict(self.scale),
-            "settings": self.settings.model_dump(exclude={"corpora"}),
-            "recipes": {kind: self.features.recipe(kind) for kind in self.cohort.widths},
-            "summary_widths": {kind: rows.shape[1] for kind, rows in self._summaries.items()},
-        }
+    def _variant(self, method: str, fit: Fit) -> Forecast:
+        known = self.cohort.scores[fit.validation], self._subjects[fit.validation]
+        return variant_forecast(
+            method, fit.read("test"), fit.read("validation"), *known, self.scale
+        )

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import torch
 
-from evimood.experiments.severity.timelines import Timeline
-from evimood.networks.evidep import Batch
+from evimood.experiments.timelines import Timeline
 from evimood.settings.base import Kind
 from evimood.settings.severity import SeveritySettings
 
@@ -16,14 +15,29 @@ Segment = tuple[Timeline, float]  # and how far through the visit it lies, from 
 
 
 def even_positions(timeline: Timeline, steps: int, count: int) -> np.ndarray:
-    """Equally spaced. A visit that fits in one segment needs only one."""
+    """Equally spaced, without those that fall in a gap. A short visit needs only one."""
     longest = max((stream.steps[-1] + 1 for stream in timeline.streams.values()), default=0)
-    return np.linspace(0, 1, count) if longest > steps and count > 1 else np.array([0.5])
+    if longest <= steps:
+        return np.zeros(1)
+    positions = np.linspace(0, 1, count) if count > 1 else np.array([0.5])
+
+    def has_steps(position: float) -> bool:
+        windows = (_window(timeline, kind, position, steps)[1] for kind in timeline.streams)
+        return any(rows.stop > rows.start for rows in windows)
+
+    return np.array(list(filter(has_steps, positions)) or [0.0])
+
+
+def _window(timeline: Timeline, kind: Kind, position: float, steps: int) -> tuple[int, slice]:
+    """The segment's first step, and its rows of the stream."""
+    own = timeline.streams[kind].steps
+    start = round(position * max(0, (own[-1] + 1 if kind == "text" else timeline.length) - steps))
+    return start, slice(*own.searchsorted([start, start + steps]))
 
 
 def collate(
     segments: Sequence[Segment], widths: Mapping[Kind, int], steps: int, device: torch.device
-) -> Batch:
+) -> dict[str, tuple[torch.Tensor, torch.Tensor]]:
     """Pads each modality to its longest segment."""
     batch = {}
     for kind, width in widths.items():
@@ -31,11 +45,9 @@ def collate(
         mask = np.zeros((len(segments), steps), bool)
         for row, (timeline, position) in enumerate(segments):
             if stream := timeline.streams.get(kind):
-                length = len(stream.steps) if kind == "text" else timeline.length
-                start = round(position * max(0, length - steps))
-                inside = slice(*np.searchsorted(stream.steps, [start, start + steps]))
-                values[row, stream.steps[inside] - start] = stream.values[inside]
-                mask[row, stream.steps[inside] - start] = True
+                start, inside = _window(timeline, kind, position, steps)
+                places = stream.steps[inside] - start
+                values[row, places], mask[row, places] = stream.values[inside], True
         used = np.flatnonzero(mask.any(axis=0)).max(initial=0) + 1
         batch[str(kind)] = (
             torch.from_numpy(values[:, :used]).to(device),
@@ -69,6 +81,6 @@ def training_draws(
             return generator.random()
         return generator.choice(even_positions(timeline, settings.segments.steps, count))
 
-    for _ in range(training.updates):
+    while True:
         visits = generator.choice(len(timelines), training.batch_size, p=chances)
         yield [(timelines[visit], position(timelines[visit])) for visit in visits], visits

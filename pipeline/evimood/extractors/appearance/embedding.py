@@ -19,7 +19,7 @@ from evimood.extractors.face.tracking import Face, Tracker
 from evimood.extractors.requests import Request
 from evimood.media.video import Sampler
 from evimood.runtime.devices import torch_device
-from evimood.runtime.pool import Context
+from evimood.runtime.worker import Context
 
 _BATCH_CROPS = {"cpu": 16, "cuda": 256, "mps": 64}
 

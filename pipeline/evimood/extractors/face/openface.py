@@ -17,7 +17,7 @@ from evimood.extractors.face.pose import gaze_angles
 from evimood.extractors.requests import Request
 from evimood.media import limits
 from evimood.media.sources import Source
-from evimood.runtime.pool import Context
+from evimood.runtime.worker import Context
 
 _LEADING = ["frame", "face_id", "timestamp", "confidence", "success"]
 _CLNF_POSE = {name: f"pose_{name}" for name in ("Tx", "Ty", "Tz", "Rx", "Ry", "Rz")}

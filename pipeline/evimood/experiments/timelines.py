@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from evimood.extractors.datasets import Features
 from evimood.extractors.entries import embedding_matrix
 from evimood.extractors.face.columns import DESCRIPTORS
 from evimood.settings.base import Kind
@@ -37,6 +38,16 @@ class Timeline:
             return self
         tuned = Stream(embeddings, self.streams["appearance"].steps)
         return Timeline(self.length, self.streams | {"appearance": tuned})
+
+
+def visit_timeline(
+    features: Features, recordings: list[str], kinds: list[Kind], steps_per_second: float
+) -> Timeline:
+    tables = [
+        {kind: rows for kind in kinds if (rows := features.rows(kind, recording))}
+        for recording in recordings
+    ]
+    return timeline(tables, steps_per_second)
 
 
 def timeline(recordings: Sequence[Mapping[Kind, pa.Table]], steps_per_second: float) -> Timeline:

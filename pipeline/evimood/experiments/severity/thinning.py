@@ -1,0 +1,47 @@
+"""The paper's Figure 10: a trained network on visits that have lost some of their steps."""
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from evimood.experiments.model_files import prefixed
+from evimood.experiments.severity.fits import MISSING_RATES, Fit
+from evimood.experiments.severity.network import Network
+from evimood.experiments.summaries import summarise, summary_matrices, summary_widths
+from evimood.experiments.timelines import Stream, Timeline
+from evimood.runtime.devices import torch_device
+from evimood.runtime.store import storing
+from evimood.runtime.worker import Context
+
+
+def thinned(timeline: Timeline, rate: float, seed: int) -> Timeline:
+    """Each modality loses that share of its steps, and keeps at least one.
+
+    With one seed, what a lower rate loses a higher one loses too.
+    """
+    generator, streams = np.random.default_rng(seed), {}
+    for kind, stream in timeline.streams.items():
+        count = max(1, round(len(stream.steps) * (1 - rate)))
+        kept = np.sort(generator.permutation(len(stream.steps))[:count])
+        streams[kind] = Stream(stream.values[kept], stream.steps[kept])
+    return Timeline(timeline.length, streams)
+
+
+def read_thinned(context: Context, fit: Fit) -> None:
+    device = torch_device(context.device, threads=1)
+    network = Network.from_tensors(fit.read("network"), fit.settings, device)
+    tensors = {}
+    for rate in MISSING_RATES:
+        readings, summaries = [], []
+        for seed, visit in enumerate(fit.test):
+            readings.append(
+                network.readings([network.scaled(thinned(fit.timeline(visit), rate, seed))])
+            )
+            summaries.append(summarise(thinned(fit.cohort.timeline(visit), rate, seed)))
+            context.report(rate)
+        joined = {name: np.concatenate([own[name] for own in readings]) for name in readings[0]}
+        tensors |= prefixed(f"readings-{rate}", joined)
+        tensors |= prefixed(
+            f"summaries-{rate}", summary_matrices(summaries, summary_widths(summaries))
+        )
+    with storing(fit.thinning.entry) as draft:
+        save_file(tensors, draft)

@@ -1,0 +1,49 @@
+"""Fingerprints of Evimood's own code. They follow imports, so no list of files can fall behind."""
+
+import ast
+import re
+from functools import cache
+from pathlib import Path
+
+from evimood.runtime.digests import digest
+
+PACKAGE = Path(__file__).parents[1]
+_ASSETS = {".html", ".css", ".js", ".toml", ".bib"}
+
+
+def code_digest(module: str, within: tuple[str, ...], with_tasks: bool = False) -> str:
+    """Of a module and all that it imports from these layers or packages.
+
+    `with_tasks` also follows the functions that it names for workers to run.
+    """
+    return digest({name: _text(name) for name in code_files(module, within, with_tasks)})
+
+
+@cache
+def code_files(module: str, within: tuple[str, ...], with_tasks: bool = False) -> list[str]:
+    found, waiting = set(), [module]
+    while waiting:
+        path = waiting.pop().removeprefix("evimood.").replace(".", "/")
+        file = f"{path}.py"
+        if file not in found and (PACKAGE / file).is_file():
+            found.add(file)
+            tasks = re.findall(r"(evimood[\w.]+):\w", _text(file)) if with_tasks else []
+            waiting += [name for name in (*_imported(file), *tasks) if name[8:].startswith(within)]
+    folders = {(PACKAGE / file).parent for file in found} - {PACKAGE}
+    assets = (file for folder in folders for file in folder.rglob("*") if file.suffix in _ASSETS)
+    return sorted({*found, *(file.relative_to(PACKAGE).as_posix() for file in assets)})
+
+
+@cache
+def _imported(file: str) -> list[str]:
+    names = []
+    for statement in re.findall(r"^ *(from evimood\S* import (?:\([^)]*\)|.*))", _text(file), re.M):
+        (node,) = ast.parse(statement).body
+        assert isinstance(node, ast.ImportFrom)
+        names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return names
+
+
+@cache
+def _text(file: str) -> str:
+    return (PACKAGE / file).read_text(encoding="utf-8")

@@ -1,0 +1,64 @@
+"""Which store entries each study uses, and whether a run is using the store right now."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from evimood.runtime.digests import digest
+from evimood.runtime.files import write_text
+from evimood.runtime.layout import Study
+from evimood.runtime.store import Store
+
+BOOKKEEPING = ("running", "studies")  # the store's folders that hold no results
+
+
+def key_of(entry: Path) -> str:
+    """An entry shares it with its checksum and with what is derived from it."""
+    return entry.name.partition(".")[0]
+
+
+def record_use(study: Study, stage: str, keys: Iterable[str], is_whole: bool) -> None:
+    """Work is recorded before it starts, so that `evimood clean` spares an unfinished run."""
+    ledger = _ledgers(study.folder) / f"{stage}.txt"
+    kept = set() if is_whole or not ledger.exists() else set(ledger.read_text().split())
+    write_text(ledger, "\n".join(sorted(kept.union(keys))))
+    write_text(study.store.root / "studies" / digest(str(study.folder)), str(study.folder))
+
+
+def used_keys(folder: Path) -> set[str]:
+    return {key for ledger in _ledgers(folder).glob("*.txt") for key in ledger.read_text().split()}
+
+
+def studies_of(store: Store) -> set[Path]:
+    """Those that have used the store, and still exist."""
+    named = (Path(note.read_text(encoding="utf-8")) for note in store.root.glob("studies/[!.]*"))
+    return {folder for folder in named if _ledgers(folder).is_dir()}
+
+
+@contextmanager
+def using(store: Store) -> Iterator[None]:
+    """The system frees the lock if the process is killed."""
+    path = store.root / "running" / f"{uuid4().hex}.lock"
+    try:
+        with FileLock(path):
+            yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+
+
+def is_in_use(store: Store) -> bool:
+    for path in store.root.glob("running/*.lock"):
+        try:
+            FileLock(path).acquire(blocking=False).lock.release()
+        except Timeout:
+            return True
+        path.unlink(missing_ok=True)
+    return False
+
+
+def _ledgers(folder: Path) -> Path:
+    return folder / ".evimood" / "used"

@@ -1,0 +1,52 @@
+"""The statistics of the method `evimood`: a blend of estimates, with a cross-conformal interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evimood.settings.scales import Scale
+from evimood.statistics.calibration import Calibration
+from evimood.statistics.choosing import averaged_candidate
+
+_BLENDS_TRIED = 2000
+_EXPONENTS = np.linspace(0, 2, 21)
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: np.ndarray  # of the members; they sum to 1
+    exponent: np.ndarray  # how strongly the interval follows the model's own uncertainty
+
+    def estimate(self, members: np.ndarray) -> np.ndarray:
+        return members @ self.weights
+
+    def spread(self, doubt: np.ndarray) -> np.ndarray:
+        return doubt**self.exponent
+
+
+def fit_blend(
+    members: np.ndarray,
+    prior: np.ndarray,
+    doubt: np.ndarray,
+    scores: np.ndarray,
+    subjects: np.ndarray,
+    scale: Scale,
+) -> tuple[Blend, Calibration]:
+    """From out-of-fold estimates (visits, members) and uncertainties, relative to the usual one.
+
+    `prior` is the Dirichlet prior of the weights.
+    """
+    power = 2 if scale.is_diagnosis else 1
+    blends = np.random.default_rng(0).dirichlet(prior, _BLENDS_TRIED)
+    errors = np.clip(members @ blends.T, scale.low, scale.high) - scores[:, None]
+    weights, by_others = averaged_candidate(blends, np.abs(errors) ** power, subjects, power)
+    estimates = (members * by_others).sum(axis=1)
+
+    errors = np.abs(np.clip(estimates, scale.low, scale.high) - scores)
+    centred = doubt / np.exp(
+        np.log(doubt).mean()
+    )  # so that each exponent gives the same mean width
+    losses = errors[:, None] / centred[:, None] ** _EXPONENTS
+    exponent, by_others = averaged_candidate(_EXPONENTS, losses, subjects)
+    calibration = Calibration.of(estimates, scores, subjects, scale, doubt**by_others)
+    return Blend(weights, np.asarray(exponent)), calibration
