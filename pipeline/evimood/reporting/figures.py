@@ -1,45 +1,47 @@
-"""Figures as inline SVG. Their text stays text, so the browser draws any script."""
+"""Charts as SVG. Their text stays text, so the browser draws any script."""
 
 import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
+from itertools import cycle
 from typing import Any, ParamSpec
 
 import matplotlib
 import numpy as np
 import pandas as pd
-from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.special import gammaln
 
 from evimood.settings.scales import Scale
 
 Arguments = ParamSpec("Arguments")
+Points = tuple[Sequence[Any], Sequence[Any]]
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_BLUE, _VERMILION, _ORANGE, _SKY, _GREY = "#0072b2", "#d55e00", "#e69f00", "#56b4e9", "#bbbbbb"
-STATUS_COLOURS = {
-    "ok": _BLUE,
-    "empty": _ORANGE,
-    "failed": _VERMILION,
-    "absent": _GREY,
-    "filtered": _SKY,
-}
+# Okabe and Ito's colours, which colour-blind readers can tell apart; markers differ as well.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9")
+_BLUE, _VERMILION = _COLOURS[:2]
+_GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 0.9, "linestyle": "--", "zorder": 0}
+_WIDTH = 3.9
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "evimood",
-    "font.size": 10,
-    "axes.titlesize": 11,
+    "font.size": 9.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "axes.titlesize": 10.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "legend.columnspacing": 1,
     "text.parse_math": False,
 }
 
 
-def _svg(draw: Callable[Arguments, Axes]) -> Callable[Arguments, Markup]:
+def _svg(draw: Callable[Arguments, Axes]) -> Callable[Arguments, str]:
     @wraps(draw)
-    def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Markup:
+    def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
         text = io.StringIO()
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
@@ -47,35 +49,104 @@ def _svg(draw: Callable[Arguments, Axes]) -> Callable[Arguments, Markup]:
             assert figure is not None
             blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
             figure.savefig(text, format="svg", metadata=blank)
-        return Markup(text.getvalue()[text.getvalue().index("<svg") :])
+        return text.getvalue()[text.getvalue().index("<svg") :]
 
     return render
 
 
-def _axes(width: float, height: float, title: str) -> Axes:
-    return Figure((width, height), layout="constrained").add_subplot(title=title)
+def _axes(title: str, height: float = 3.2, **labels: Any) -> Axes:
+    figure = Figure((_WIDTH, height), layout="constrained")
+    figure.suptitle(_short(title, 44), fontsize=10.5)
+    return figure.add_subplot(**labels)
+
+
+def _legend(axes: Axes) -> None:
+    """Below the axes, where it can cover no data."""
+    names = axes.get_legend_handles_labels()[1]
+    if len(names) > 1:
+        columns = 3 if max(map(len, names)) <= 10 else 2
+        axes.figure.legend(loc="outside lower center", ncols=columns)
+
+
+def _short(name: str, most: int = 22) -> str:
+    return name if len(name) <= most else f"{name[: most - 1]}…"
 
 
 @_svg
-def quality_bars(corpus: str, counts: Mapping[str, Mapping[str, int]]) -> Axes:
-    """`counts` gives, for each kind, the recordings of each status."""
-    axes = _axes(3.4, 1.0 + 0.28 * len(counts), corpus)
-    left = np.zeros(len(counts))
-    for status, colour in STATUS_COLOURS.items():
-        sizes = [own.get(status, 0) for own in counts.values()]
-        axes.barh(list(counts), sizes, left=left, color=colour, height=0.7)
-        left += sizes
-    axes.set(xlabel="Recordings", xlim=(0, left.max()))
-    axes.locator_params(axis="x", integer=True, nbins=5)
+def lines(
+    title: str,
+    series: Mapping[str, Points],
+    diagonal: bool = False,
+    marked: Sequence[tuple[float, float]] = (),
+    **labels: Any,
+) -> Axes:
+    """`marked` points get a ring."""
+    axes = _axes(title, **labels)
+    for (name, points), colour, marker in zip(series.items(), cycle(_COLOURS), cycle("os^Dv<>")):
+        x, y = (np.array(own, float) for own in points)
+        axes.plot(
+            x, y, marker=marker, markevery=1 + len(x) // 25, ms=4, color=colour, label=_short(name)
+        )
+    if marked:
+        axes.plot(*zip(*marked, strict=True), "o", ms=10, color="black", fillstyle="none")
+    if diagonal:
+        start = min(axes.get_xlim()[0], axes.get_ylim()[0])
+        axes.plot([max(start, 0), 1], [max(start, 0), 1], **_GUIDE)
+    _legend(axes)
+    return axes
+
+
+@_svg
+def forest(
+    title: str, figures: Mapping[str, Any], xlabel: str, reference: float | None = None
+) -> Axes:
+    """A point for each name, with its interval if it has one."""
+    axes = _axes(title, 1.05 + 0.24 * max(len(figures), 3), xlabel=xlabel)
+    for row, figure in enumerate(figures.values()):
+        value, *bounds = np.atleast_1d(np.array(figure, float))
+        axes.plot(bounds, [row] * len(bounds), color=_BLUE)
+        axes.plot(value, row, "o", color=_BLUE, ms=5)
+    if reference is not None:
+        axes.axvline(reference, **_GUIDE)
+    axes.set_yticks(range(len(figures)), list(map(_short, figures)))
+    axes.set_ylim(len(figures) - 0.5, -0.5)
+    axes.locator_params(axis="x", nbins=4)
+    return axes
+
+
+@_svg
+def bars(title: str, shares: Mapping[str, float], xlabel: str) -> Axes:
+    axes = _axes(title, 1.05 + 0.26 * max(len(shares), 3), xlabel=xlabel, xlim=(0, 112))
+    drawn = axes.barh(list(shares), [100 * share for share in shares.values()], color=_BLUE)
+    axes.bar_label(drawn, fmt="%.0f", padding=2)
     axes.invert_yaxis()
     return axes
 
 
 @_svg
+def histograms(title: str, groups: Mapping[str, np.ndarray], scale: Scale) -> Axes:
+    axes = _axes(title, 2.9, xlabel=scale.title, ylabel="Visits")
+    span = scale.high - scale.low
+    step = np.ceil(span / 14) if span >= 10 else span / 10
+    edges = np.arange(scale.low, scale.high + step * 1.001, step)
+    styles = zip(groups.items(), cycle(_COLOURS), cycle(["-", "--", ":", "-."]))
+    for (name, scores), colour, style in styles:
+        counts = np.histogram(scores, edges)[0]
+        axes.stairs(
+            counts, edges, color=colour, ls=style, lw=1.8, label=f"{name} (n = {len(scores)})"
+        )
+    if scale.cutoff is not None:
+        axes.axvline(scale.cutoff, **_GUIDE)
+    axes.locator_params(axis="y", integer=True)
+    _legend(axes)
+    return axes
+
+
+@_svg
 def estimates_against_scores(title: str, rows: pd.DataFrame, scale: Scale) -> Axes:
-    axes = _axes(3.1, 3.2, title)
+    axes = _axes(title, 3.5)
     bounds = (scale.low, scale.high)
-    axes.plot(bounds, bounds, color="#555555", linewidth=0.8, linestyle="--")
+    axes.plot(bounds, bounds, **_GUIDE)
     # Scores are often whole numbers, so tied visits are set slightly apart.
     spread = (scale.high - scale.low) / 100
     x = rows.score + np.random.default_rng(0).uniform(-spread, spread, len(rows))
@@ -83,16 +154,30 @@ def estimates_against_scores(title: str, rows: pd.DataFrame, scale: Scale) -> Ax
     for chosen, colour, marker in (is_held, _BLUE, "o"), (~is_held, _VERMILION, "X"):
         own = rows[chosen]
         axes.vlines(x[chosen], own.low, own.high, color=colour, alpha=0.28, linewidth=1)
-        axes.plot(x[chosen], own.estimate, marker, color=colour, markersize=4, markeredgewidth=0)
+        axes.plot(x[chosen], own.estimate, marker, color=colour, ms=4.5, markeredgewidth=0)
     limits = (scale.low - 3 * spread, scale.high + 3 * spread)
     axes.set(xlabel=f"{scale.title}, true", ylabel="Estimate", xlim=limits, ylim=limits)
     return axes
 
 
 @_svg
+def density(title: str, case: Mapping[str, float], scale: Scale) -> Axes:
+    axes = _axes(title, 2.4, xlabel=scale.title, ylabel="Density", xlim=(scale.low, scale.high))
+    x, degrees = np.linspace(scale.low, scale.high, 200), case["degrees"]
+    peak = np.exp(gammaln((degrees + 1) / 2) - gammaln(degrees / 2)) / np.sqrt(degrees * np.pi)
+    standard = (x - case["estimate"]) / case["scale"]
+    y = peak / case["scale"] * (1 + standard**2 / degrees) ** (-(degrees + 1) / 2)
+    axes.plot(x, y, color=_BLUE)
+    axes.fill_between(x, y, where=(case["low"] <= x) & (x <= case["high"]), color=_BLUE, alpha=0.2)
+    axes.axvline(case["score"], color=_VERMILION, linestyle="--", clip_on=False)
+    axes.set_ylim(bottom=0)
+    return axes
+
+
+@_svg
 def stage_matrix(title: str, matrix: Sequence[Sequence[float]], domains: Sequence[str]) -> Axes:
     count = len(domains)
-    axes = _axes(1.6 + 0.45 * max(count, 3), 1.7 + 0.38 * max(count, 3), title)
+    axes = _axes(title, 1.6 + 0.33 * max(count, 3), xlabel="Tested on", ylabel="After stage")
     axes.pcolormesh(matrix, cmap="Blues", vmin=0.45, vmax=1, edgecolor="white", linewidth=1)
     for (stage, domain), value in np.ndenumerate(matrix):
         is_learned = domain <= stage
@@ -101,16 +186,15 @@ def stage_matrix(title: str, matrix: Sequence[Sequence[float]], domains: Sequenc
             stage + 0.5,
             f"{value:.2f}",
             color="white" if value > 0.78 else "black",
+            fontsize=min(9.5, 60 / count),
             fontweight="bold" if is_learned else "normal",
             fontstyle="normal" if is_learned else "italic",
             ha="center",
             va="center",
         )
-    ticks = np.arange(count) + 0.5
-    short = [name if len(name) <= 18 else f"{name[:16]}…" for name in domains]
-    axes.set_xticks(ticks, short, rotation=35, ha="right", rotation_mode="anchor")
+    ticks, short = np.arange(count) + 0.5, [_short(name, 18) for name in domains]
+    axes.set_xticks(ticks, short, rotation=25, ha="right", rotation_mode="anchor")
     axes.set_yticks(ticks, [str(stage + 1) for stage in range(count)])
-    axes.set(xlabel="Tested on", ylabel="After stage")
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.invert_yaxis()

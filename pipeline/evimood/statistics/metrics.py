@@ -120,3 +120,10 @@ def sparsification(errors: np.ndarray, uncertainty: np.ndarray, points: int = 20
     ordered = np.repeat(np.bincount(groups, errors) / counts, counts)
     kept = len(errors) - len(errors) * np.arange(points) // points
     return ordered.cumsum()[kept - 1] / kept
+
+
+def correlation(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> Metrics:
+    """Pearson's, or Spearman's if both are ranks."""
+    x, y = first - first.mean(), second - second.mean()
+    mx, my, xx, yy, xy = np.stack([x, y, x * x, y * y, x * y]) @ weights.T / weights.sum(axis=1)
+    return {"correlation": (xy - mx * my) / np.sqrt((xx - mx**2) * (yy - my**2))}

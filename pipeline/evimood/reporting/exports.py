@@ -1,0 +1,97 @@
+"""Tables as CSV and LaTeX, and figures as SVG, for a paper."""
+
+import csv
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from evimood.reporting.blocks import Block, Cell, Figure, Table
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_LONGEST_FLOAT = 40  # rows; a longer table runs over pages
+_LATEX = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*"},  # after \\ these would be read as its options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "−": "$-$",
+    "–": "--",
+    "²": "$^2$",
+    "\n": " ",
+    "\r": " ",
+}
+
+
+def export(blocks: Iterable[Block], folder: Path) -> None:
+    for name in "tables", "figures":
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    for block in blocks:
+        if isinstance(block, Table):
+            write_csv(block, folder / "tables" / f"{block.name}.csv")
+            (folder / "tables" / f"{block.name}.tex").write_text(as_latex(block), encoding="utf-8")
+        elif isinstance(block, Figure):
+            for name, panel in zip(panel_names(block), block.panels, strict=True):
+                (folder / "figures" / name).write_text(panel, encoding="utf-8")
+
+
+def panel_names(figure: Figure) -> list[str]:
+    if len(figure.panels) == 1:
+        return [f"{figure.name}.svg"]
+    return [f"{figure.name}-{number + 1}.svg" for number in range(len(figure.panels))]
+
+
+def write_csv(table: Table, path: Path) -> None:
+    """An interval takes two more columns. The byte-order mark lets Excel read any script."""
+    has_bounds = [
+        any(isinstance(row[n], list) for row in table.rows) for n in range(len(table.columns))
+    ]
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(
+            as_spreadsheet_text(f"{column.title}{suffix}")
+            for column, is_wide in zip(table.columns, has_bounds, strict=True)
+            for suffix in ("", " (low)", " (high)")[: 3 if is_wide else 1]
+        )
+        for row in table.rows:
+            writer.writerow(
+                _csv_cell(part, column.is_share)
+                for cell, column, is_wide in zip(row, table.columns, has_bounds, strict=True)
+                for part in (cell if isinstance(cell, list) else [cell, *[None] * 2 * is_wide])
+            )
+
+
+def as_spreadsheet_text(text: str) -> str:
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+
+
+def _csv_cell(cell: Cell, is_share: bool) -> Cell:
+    if cell is None or isinstance(cell, str):
+        return cell and as_spreadsheet_text(cell)
+    return round(cell * (100 if is_share else 1), 4)
+
+
+def as_latex(table: Table) -> str:
+    """Needs the packages booktabs and, for a long table, longtable."""
+    layout = "".join("l" if column.digits is None else "r" for column in table.columns)
+    caption = latex_text(re.sub(r"\*\*|`", "", f"{table.title}. {table.caption}"))
+    heading = rf"\caption{{{caption}}}\label{{tab:{table.name}}}"
+    rows = [
+        [column.title for column in table.columns],
+        *([c.show(cell) for c, cell in zip(table.columns, row, strict=True)] for row in table.rows),
+    ]
+    header, *lines = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
+    body = [r"\toprule", header, r"\midrule", *lines, r"\bottomrule"]
+    if len(lines) > _LONGEST_FLOAT:
+        parts = [rf"\begin{{longtable}}{{{layout}}}", heading + r" \\", *body, r"\end{longtable}"]
+    else:
+        tabular = [rf"\begin{{tabular}}{{{layout}}}", *body, r"\end{tabular}"]
+        parts = [r"\begin{table}", r"\centering\small", heading, *tabular, r"\end{table}"]
+    return "\n".join(parts) + "\n"
+
+
+def latex_text(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX))

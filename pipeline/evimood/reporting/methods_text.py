@@ -1,0 +1,125 @@
+"""A methods section, written from what ran. A citation is its BibTeX key in square brackets."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from evimood.reporting.exports import latex_text
+from evimood.reporting.severity.results import SeverityResults
+from evimood.reporting.stored import Stored
+from evimood.reporting.wording import counted, listed, percent
+from evimood.statistics.bootstrap import RESAMPLES
+
+_CITATION = r"\[([a-z]+\d{4}|evidep|silero|mediapipe)\]"
+
+
+@dataclass(frozen=True)
+class Methods:
+    paragraphs: list[str]
+
+    @property
+    def citations(self) -> list[str]:
+        return list(dict.fromkeys(re.findall(_CITATION, " ".join(self.paragraphs))))
+
+    def as_latex(self) -> str:
+        parts = re.split(f" {_CITATION}", "\0".join(self.paragraphs))
+        text = "".join(
+            rf"~\cite{{{own}}}" if n % 2 else latex_text(own) for n, own in enumerate(parts)
+        )
+        return text.replace("\0", "\n\n") + "\n"
+
+
+def methods_text(stored: Stored) -> Methods:
+    recipes = {r["extractor"]: r for own in stored.corpora for r in own.features.recipes.values()}
+    opening = f"Recordings were processed with Evimood {version('evimood')}."
+    if any(own.features.transcript_recipe for own in stored.corpora):
+        opening += " Recordings with no transcript were transcribed with Whisper [radford2023]."
+    paragraphs = [" ".join([opening, *(_features(name, own) for name, own in recipes.items())])]
+    paragraphs += map(_severity, stored.severity)
+    paragraphs += (" ".join(_sequential(own)) for own in stored.orders.values())
+    paragraphs.append(
+        f"Confidence intervals are 95% percentile intervals from {RESAMPLES:,} bootstrap resamples of "
+        "the held-out subjects, paired between methods. They leave out the variation from training again."
+    )
+    return Methods(paragraphs)
+
+
+def bibliography(methods: Methods) -> str:
+    text = Path(__file__).with_name("references.bib").read_text(encoding="utf-8")
+    entries = {re.split("[{,]", entry)[1]: entry for entry in text.strip().split("\n\n")}
+    return "\n\n".join(entries[key] for key in methods.citations) + "\n"
+
+
+def _features(extractor: str, recipe: dict[str, Any]) -> str:
+    rate = f"{recipe.get('frames_per_second', 0):g} frames a second"
+    match extractor:
+        case "voice":
+            return (
+                "The participant's speech was found with Silero VAD [silero], and described at 100 Hz "
+                "by the eGeMAPSv02 low-level descriptors [eyben2016] from openSMILE [eyben2010], and "
+                "by 13 MFCCs and their deltas from librosa [mcfee2015]."
+            )
+        case "face":
+            return (
+                f"Faces were tracked at up to {rate} with MediaPipe's models [mediapipe], and head "
+                "pose, gaze and action units were estimated from the landmarks."
+            )
+        case "openface":
+            return (
+                "Head pose, gaze and action units were read from OpenFace files [baltrusaitis2018]."
+            )
+        case "appearance":
+            network = "an ONNX model" if recipe["architecture"] == "onnx" else "ResNet-50 [he2016]"
+            origin = recipe["weights"].get("origin", "weights of the authors' choice")
+            return f"Aligned {recipe['pixels']} px face crops were embedded at {rate} by {network} ({origin})."
+    return "Each sentence was embedded as the mean last state of multilingual BERT [devlin2019]."
+
+
+def _severity(own: SeverityResults) -> str:
+    settings = own["settings"]
+    network, training, segments = settings["network"], settings["training"], settings["segments"]
+    length = (
+        counted(training["epochs"], "epoch")
+        if training["epochs"]
+        else counted(training["updates"], "update")
+    )
+    return (
+        f"For {listed(own['corpora'])} ({counted(own['subjects'], 'subject')}), the outcome "
+        f"({own.scale.title}) was estimated from {listed(own['modalities'])} features, and the model was "
+        f"{own.protocol}, with {counted(len(settings['seeds']), 'seed')}. "
+        + (
+            "The official split puts some people on both sides. "
+            if own["shares_people"]
+            else "No subject was on both sides of a split. "
+        )
+        + f"The training subjects were divided into {settings['inner_folds']} inner folds, and for each an "
+        f"EviDep network [evidep] with evidential outputs [amini2020], of width {network['width']}, was trained on the "
+        f"others for {length} (Adam, learning rate {training['learning_rate']:g}, batches of "
+        f"{training['batch_size']}) on {segments['seconds']:.3g} s segments at {segments['steps_per_second']:g} Hz"
+        f"{', after fine-tuning the appearance encoder on the same subjects' * own['fine_tuned']}. "
+        "Their mean was blended with ridge regressions and the training median, with weights from "
+        f"out-of-fold errors. The {percent(own['nominal_coverage'])} intervals were cross-conformal [vovk2015], "
+        "scaled by the evidential uncertainty, with each subject weighing the same [lee2023]."
+    )
+
+
+def _sequential(own: dict[str, Any]) -> Iterator[str]:
+    settings, names = own["settings"], [domain["name"] for domain in own["domains"]]
+    official = [domain["name"] for domain in own["domains"] if domain["held_out_split"]]
+    yield f"The domains {listed(names)} were learned in that order, with {counted(len(settings['seeds']), 'seed')}."
+    if official:
+        yield f"The corpus's own split was used for {listed(official)}."
+    if len(official) < len(names):
+        others = [name for name in names if name not in official]
+        yield f"Of {listed(others)}, {percent(settings['test_share'])} of each class's subjects were held out."
+    rivals = [name for name in own["membership"] if name not in {"evimood", "udil-dd"}]
+    yield (
+        "Each domain contributed a class-balanced ridge classifier and its centre, with Gaussian noise "
+        f"such that a typical subject moved them by {settings['protection']['separation']:g} standard "
+        "deviations, and a visit was classified by the nearest domains. This was compared with a "
+        f"reconstruction of UDIL-DD [udil2025], an evidential classifier [sensoy2018], and with {listed(rivals)}. "
+        f"Each method tried {counted(settings['trials'], 'setting')} on training subjects only."
+    )

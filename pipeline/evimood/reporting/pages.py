@@ -1,0 +1,60 @@
+"""From blocks to one HTML file that loads nothing else."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from evimood.reporting.blocks import Block, Cell, Table
+from evimood.reporting.exports import panel_names
+
+_TEMPLATES = Path(__file__).parent / "templates"
+ROWS_SHOWN = 50  # at a time, of a longer table
+MOST_ROWS = 12_000  # that a page carries in all; the CSV files have every one
+
+
+def render(
+    title: str,
+    blocks: Sequence[Block],
+    links: Mapping[str, str],
+    exports: str,
+    synthetic: Sequence[str] = (),
+) -> str:
+    """`exports` is the folder of its tables and figures, relative to the page."""
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters.update(prose=_prose, shown=_shown, panel_names=panel_names)
+    script = (_TEMPLATES / "tables.js").read_text(encoding="utf-8")
+    rows = sum(len(block.rows) for block in blocks if isinstance(block, Table))
+    return environment.get_template("page.html").render(
+        title=title,
+        blocks=blocks,
+        links=links,
+        exports=exports,
+        synthetic=synthetic,
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        rows_shown=ROWS_SHOWN,
+        share_carried=min(1, MOST_ROWS / max(rows, 1)),
+        version=version("evimood"),
+    )
+
+
+def _prose(text: str) -> Markup:
+    bold = re.sub(r"\*\*(.+?)\*\*", r"<strong>\1</strong>", str(escape(text)))
+    return Markup(re.sub(r"`(.+?)`", r"<code>\1</code>", bold))
+
+
+def _shown(rows: Sequence[Sequence[Cell]], table: Table) -> list[list[str]]:
+    return [[own.show(cell) for own, cell in zip(table.columns, row, strict=True)] for row in rows]

@@ -1,0 +1,137 @@
+"""Adaptation between pairs, unseen domains, and privacy."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from evimood.reporting import figures
+from evimood.reporting.blocks import (
+    Block,
+    Column,
+    Figure,
+    Heading,
+    Table,
+    count,
+    not_run,
+    share,
+    text,
+)
+from evimood.reporting.sequential.orders import Summary, per_domain, shown_name
+from evimood.reporting.wording import listed
+
+_TESTS = {
+    "loss": "Loss test",
+    "leverage": "Leverage test",
+    "step_loss": "Loss test on the difference",
+    "step_leverage": "Leverage test on the difference",
+}
+_TEST_COLUMNS = [
+    c for title in _TESTS.values() for c in (Column(f"{title}: AUROC"), share("TPR", 1))
+]
+_TEST_CAPTION = (
+    "Someone holds the model, and one person's features and label, and asks whether that person "
+    "was trained on. The difference between two successive models isolates one site. AUROC 0.5 "
+    "reveals nothing; TPR is the share of members found at 1% false alarms. The aims are at most "
+    "0.6 and 5%. Other attacks were not tried."
+)
+
+
+def _test_cells(found: dict[str, Any]) -> list[float | None]:
+    return [
+        (found[test] or {}).get(key) for test in _TESTS for key in ("auroc", "true_positive_rate")
+    ]
+
+
+def membership(name: str, own: Summary) -> Iterator[Block]:
+    yield Heading("Privacy")
+    yield Table(
+        f"{name}-membership",
+        "Telling training subjects from held-out ones",
+        _TEST_CAPTION,
+        [text("Method"), *_TEST_COLUMNS],
+        [[shown_name(method), *_test_cells(found)] for method, found in own["membership"].items()],
+    )
+
+
+def cohorts(studies: Sequence[Summary]) -> Iterator[Block]:
+    yield Heading("Privacy of small sites", "cohorts")
+    if not studies:
+        yield not_run("Membership tests on small cohorts", "sequential.cohorts: [20, 40, 80]")
+    for number, own in enumerate(studies, 1):
+        yield Table(
+            f"cohorts-{number}",
+            f"Cohorts drawn from {listed(own['domains'])}",
+            "Each cohort is learned after the other domains. Balanced accuracy is on its domain's "
+            f"held-out subjects, and shows what protection costs. {_TEST_CAPTION}",
+            [text("Method"), count("Subjects"), Column("Balanced accuracy"), *_TEST_COLUMNS],
+            [
+                [shown_name(r["method"]), r["size"], r["balanced_accuracy"], *_test_cells(r)]
+                for r in own["rows"]
+            ],
+        )
+
+
+def pairs(studies: Sequence[Summary]) -> Iterator[Block]:
+    yield Heading("Against domain adaptation", "pairs")
+    if not studies:
+        yield not_run("MME, DANN and DALN (Figure 2)", "sequential.pairs: [[SOURCE, TARGET]]")
+    for number, own in enumerate(studies, 1):
+        source, target = (domain["name"] for domain in own["domains"])
+        methods = {m + "*" * found["needs_old_data"]: found for m, found in own["methods"].items()}
+        yield Figure(
+            f"pair-{number}",
+            f"From {source} to {target} (the paper's Figure 2)",
+            "After both are learned. A star marks the methods that read the source's data again. "
+            "Bars are 95% intervals, and the dashed line is chance.",
+            [
+                figures.forest(
+                    f"{role}: {domain}",
+                    {
+                        m: found["domains"][domain]["balanced_accuracy"]
+                        for m, found in methods.items()
+                    },
+                    "Balanced accuracy",
+                    0.5,
+                )
+                for role, domain in (("Source", source), ("Target", target))
+            ],
+        )
+        yield from per_domain(
+            f"pair-{number}-measures", f"From {source} to {target}", own["methods"]
+        )
+
+
+def unseen(studies: Sequence[Summary]) -> Iterator[Block]:
+    yield Heading("Unseen domains", "unseen")
+    if not studies:
+        yield not_run(
+            "Uncertainty on an unseen domain (Tables 3 and 4)", "sequential.leave_one_out: true"
+        )
+    for number, own in enumerate(studies, 1):
+        yield Table(
+            f"unseen-{number}",
+            f"{own['unseen']}, after learning {listed(own['learned'])} (the paper's Tables 3 and 4)",
+            "Whether uncertainty is higher on the unseen domain than on the learned ones' held-out "
+            "visits. The matched figure weighs visits so that both sides have the same lengths; "
+            "`length` uses a text's length alone. Brackets hold 95% intervals.",
+            [
+                *(
+                    text("Method"),
+                    Column("Seen: mean"),
+                    Column("SD"),
+                    Column("Unseen: mean"),
+                    Column("SD"),
+                ),
+                *(Column("AUROC"), Column("AUPR"), Column("AUROC, matched for length")),
+            ],
+            [
+                [
+                    shown_name(method),
+                    *m["seen"],
+                    *m["unseen"],
+                    m["auroc"],
+                    m["aupr"],
+                    m["matched_auroc"],
+                ]
+                for method, m in own["methods"].items()
+            ],
+        )

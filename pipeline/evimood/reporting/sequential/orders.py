@@ -1,0 +1,221 @@
+"""One order of domains: the paper's Tables 1 and 2 and Figures 3 and 4, and the stage matrices."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from evimood.reporting import figures
+from evimood.reporting.blocks import (
+    Block,
+    Column,
+    Figure,
+    Heading,
+    Table,
+    count,
+    not_run,
+    share,
+    text,
+)
+from evimood.reporting.wording import counted, verdict, with_ci
+
+Summary = dict[str, Any]
+
+PER_DOMAIN = {
+    **{"accuracy": "ACC", "ppv": "PRE", "sensitivity": "REC", "specificity": "SPE", "f1": "F1"},
+    **{"macro_f1": "Macro-F1", "balanced_accuracy": "Balanced accuracy"},
+    **{"auroc": "AUROC", "aupr": "AUPR", "calibration_error": "Calibration error"},
+}
+_BRACKETS = "Brackets hold 95% intervals from resampling subjects."
+_MATRICES = ("evimood", "udil-dd", "fine-tune", "pooled")
+
+
+def finding(own: Summary) -> str:
+    ours = own["methods"]["evimood"]
+    gains = {name: gain["mean"] for name, gain in ours["gain_over"].items()}
+    return (
+        f"After {counted(len(own['domains']), 'domain')}, the mean balanced accuracy is "
+        f"**{with_ci(ours['balanced_accuracy'])}**, where chance is 0.50, and forgetting is "
+        f"{with_ci(ours['forgetting'])}. The model **{verdict(gains['udil-dd'])} UDIL-DD**, with a "
+        f"gain of {with_ci(gains['udil-dd'])}. It {verdict(gains['pooled'])} training on all the "
+        f"data together, with a gain of {with_ci(gains['pooled'])}."
+    )
+
+
+def concerns(own: Summary) -> Iterator[str]:
+    for domain in own["domains"]:
+        name = domain["name"]
+        if domain["too_few_to_protect"]:
+            least = own["settings"]["protection"]["least_per_class"]
+            yield f"{name} has under {least} training subjects of one label, so evimood learned nothing from it."
+        elif own["methods"]["evimood"]["domains"][name]["balanced_accuracy"][1] <= 0.5:
+            yield f"On {name}, the model is not clearly better than chance."
+        if domain["shares_people"]:
+            yield f"The official split of {name} puts some people on both sides."
+
+
+def main_methods(own: Summary) -> dict[str, Any]:
+    return {name: m for name, m in own["methods"].items() if not name.startswith("udil-dd/")}
+
+
+def shown_name(method: str) -> str:
+    return f"{method} (reconstruction)" if method == "dil-mdd" else method
+
+
+def results(name: str, own: Summary) -> Iterator[Block]:
+    domains, methods = [d["name"] for d in own["domains"]], main_methods(own)
+    seeds = f"Pooled over {counted(len(own['settings']['seeds']), 'split')}."
+    yield Table(
+        f"{name}-domains",
+        "The domains, in the order learned",
+        "Counts are for the first split. Labels that mean different things limit what one model can do.",
+        [
+            *map(text, ("Domain", "Label", "Inputs")),
+            *map(count, ("Training subjects", "Tested visits", "Positive")),
+        ],
+        [
+            [
+                d["name"],
+                d["label"],
+                ", ".join(d["modalities"]),
+                d["training_subjects"],
+                d["tested_visits"],
+                d["tested_positive"],
+            ]
+            for d in own["domains"]
+        ],
+    )
+    yield Table(
+        f"{name}-final",
+        "After the last domain",
+        "Means over domains. Forgetting is a domain's balanced accuracy just after it was learned, "
+        "less that at the end; backward transfer is its negative. The last figure is above 0.5 if "
+        f"uncertainty predicts errors. {seeds} {_BRACKETS}",
+        [
+            *(text("Method"), Column("Balanced accuracy", 3), Column("Forgetting", 3)),
+            *(
+                Column("Backward transfer", 3),
+                Column("AUROC", 3),
+                Column("AUROC for errors"),
+                text("Needs old data"),
+            ),
+        ],
+        [
+            [
+                *(
+                    shown_name(method),
+                    m["balanced_accuracy"],
+                    m["forgetting"],
+                    m["backward_transfer"][0],
+                ),
+                *(m["auroc"], m.get("error_auroc"), "yes" if m["needs_old_data"] else "no"),
+            ]
+            for method, m in methods.items()
+        ],
+    )
+    ours = methods["evimood"]["gain_over"]
+    yield Table(
+        f"{name}-gains",
+        "Paired differences",
+        f"The balanced accuracy of evimood less the other's, on the same visits. {seeds} {_BRACKETS}",
+        [text("Domain"), *(Column(f"Gain over {other}", 3) for other in ours)],
+        [
+            *([domain, *(gain["domains"][domain] for gain in ours.values())] for domain in domains),
+            ["Mean", *(gain["mean"] for gain in ours.values())],
+        ],
+    )
+    yield Figure(
+        f"{name}-stages",
+        "Balanced accuracy after each stage",
+        "Chance is 0.50, and italic cells are domains not yet learned. A column that fades below "
+        f"its first bold cell is being forgotten. {seeds}",
+        [figures.stage_matrix(method, methods[method]["matrix"], domains) for method in _MATRICES],
+    )
+    if len(domains) > 1:
+        yield Figure(
+            f"{name}-forgetting",
+            "Forgetting on each earlier domain (the paper's Figure 3)",
+            f"To the right of the dashed line, accuracy was lost. Bars are 95% intervals. {seeds}",
+            [
+                figures.forest(
+                    domain,
+                    {n: m["domains"][domain]["forgetting"] for n, m in methods.items()},
+                    "Balanced accuracy lost",
+                    0,
+                )
+                for domain in domains[:-1]
+            ],
+        )
+    yield from per_domain(
+        f"{name}-measures", "Every measure after the last domain (the paper's Table 1)", methods
+    )
+    if not own["settings"]["comparisons"]:
+        yield not_run(
+            "DIL-MDD, replay, EWC, LwF and the other comparisons", "sequential.comparisons: all"
+        )
+
+
+def per_domain(name: str, title: str, methods: dict[str, Any]) -> Iterator[Table]:
+    domains = list(next(iter(methods.values()))["domains"])
+    yield Table(
+        name,
+        title,
+        "A probability over 0.5 is called positive. Probabilities, and their calibration error, are "
+        f"as if both labels were equally common. {_BRACKETS}",
+        [text("Domain"), text("Method"), *map(share, PER_DOMAIN.values())],
+        [
+            [domain, shown_name(method), *(m["domains"][domain][key] for key in PER_DOMAIN)]
+            for domain in domains
+            for method, m in methods.items()
+        ],
+    )
+
+
+def ablations(name: str, own: Summary) -> Iterator[Block]:
+    variants = {m: found for m, found in own["methods"].items() if m.startswith("udil-dd/")}
+    sweep = {float(m.partition("=")[2]): variants.pop(m) for m in list(variants) if "weight=" in m}
+    domains = [domain["name"] for domain in own["domains"]]
+    yield Heading("Ablations of UDIL-DD")
+    if variants:
+        yield Table(
+            f"{name}-thresholds",
+            "Thresholds and other variants (the paper's Table 2)",
+            f"The last row has the paper's class-specific thresholds. Figures are after the last domain. {_BRACKETS}",
+            [
+                text("Method"),
+                Column("Balanced accuracy", 3),
+                Column("Gain over udil-dd", 3),
+                *(share(f"F1 on {d}") for d in domains),
+            ],
+            [
+                [
+                    *(
+                        method,
+                        m["balanced_accuracy"],
+                        m["gain_over"].get("udil-dd", {}).get("mean"),
+                    ),
+                    *(m["domains"][domain]["f1"][0] for domain in domains),
+                ]
+                for method, m in (variants | {"udil-dd": own["methods"]["udil-dd"]}).items()
+            ],
+        )
+    else:
+        yield not_run("The thresholds (Table 2)", "sequential.ablations: all")
+    if not sweep:
+        yield not_run("The trade-off weight (Figure 4)", "sequential.ablations: [trade-off]")
+        return
+    yield Figure(
+        f"{name}-trade-off",
+        "The weight of the alignment loss (the paper's Figure 4)",
+        "After the last domain. Flat lines mean that the weight hardly matters.",
+        [
+            figures.lines(
+                PER_DOMAIN[key],
+                {
+                    d: (list(sweep), [m["domains"][d][key][0] for m in sweep.values()])
+                    for d in domains
+                },
+                xlabel="Weight",
+                ylabel=PER_DOMAIN[key],
+            )
+            for key in ("f1", "balanced_accuracy")
+        ],
+    )
