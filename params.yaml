@@ -107,7 +107,7 @@ sequential:
   unseen: {}  # the same for one corpus against those listed, as in c: [a, b]
   cohorts: []  # sizes of small site, such as [20, 40, 80], whose privacy is measured
   protection:  # of each site's contribution to `evimood`
-    separation: 0.3  # how far one subject may move it, in deviations of the added noise
+    separation: 0.35  # how far one subject may move it, in deviations of the added noise
     least_per_class: 5  # a site with fewer training subjects of either label adds nothing
   classifier:  # of every method that is a network
     width: 128

@@ -17,6 +17,11 @@ _PUBLIC = {
     "add": "evimood.study.adding",
     "check": "evimood.study.checking",
     "extract": "evimood.extractors.standalone",
+    "predict": "evimood.applying.predicting",
+    "evaluate": "evimood.applying.evaluating",
+    "learn": "evimood.applying.learning",
+    "clean": "evimood.study.cleaning",
+    "serve": "evimood.flows.serving",
     "preview": "evimood.extractors.face.preview",
 }
 __all__ = list(_PUBLIC)

@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from dataclasses import asdict
 from enum import StrEnum
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +22,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+Model = Annotated[Path, typer.Argument(help="A folder such as models/severity/NAME/model.")]
+ParticipantOnly = Annotated[
+    bool, typer.Option("--participant-only", help="A table's audio holds no other voice.")
+]
 Speaker = Annotated[str | None, typer.Option(help="The participant's name in the transcripts.")]
 Channel = Annotated[int | None, typer.Option(min=1, help="The participant's channel, from 1.")]
 FaceRegion = Annotated[
@@ -61,9 +66,7 @@ def add(
     scale: Annotated[
         str | None, typer.Option(help="phq8, phq9, bdi2, sds, hamd17, or a range such as 0-100.")
     ] = None,
-    participant_only: Annotated[
-        bool, typer.Option("--participant-only", help="A table's audio holds no other voice.")
-    ] = False,
+    participant_only: ParticipantOnly = False,
     speaker: Speaker = None,
     channel: Channel = None,
     face_region: FaceRegion = None,
@@ -125,6 +128,65 @@ def preview(
 ) -> None:
     """Draw the tracked landmarks, head axes and gaze on a copy of a video."""
     print(evimood.preview(video, out, face_region))
+
+
+@app.command()
+def predict(
+    model: Model,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON a visit.")] = False,
+    speaker: Speaker = None,
+    channel: Channel = None,
+    face_region: FaceRegion = None,
+    participant_only: ParticipantOnly = False,
+    params: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A params.yaml for the runtime and your own weights."),
+    ] = None,
+) -> None:
+    """Estimate one visit from its files, or many from a table. This is not a diagnosis."""
+    found = evimood.predict(model, files, speaker, channel, face_region, participant_only, params)
+    for prediction in found:
+        print(json.dumps(asdict(prediction)) if as_json else prediction.lines())
+    if not as_json:
+        print(found[0].notice)
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    corpus: str,
+    recalibrate: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Save a copy whose intervals come from this corpus."),
+    ] = None,
+) -> None:
+    """Test a model from elsewhere on a corpus of this study."""
+    print(evimood.evaluate(model, corpus, recalibrate=recalibrate))
+
+
+@app.command()
+def learn(
+    model: Model,
+    corpus: str,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the model.")],
+) -> None:
+    """Continue a sequential model on one more corpus of this study."""
+    print(evimood.learn(model, corpus, out))
+
+
+@app.command()
+def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 4200) -> None:
+    """Start Prefect on loopback, and serve extract-features/local and run-study/local."""
+    evimood.serve(port=port)
+
+
+@app.command()
+def clean(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+) -> None:
+    """Free the store's files that no study uses."""
+    print(evimood.clean(dry_run=dry_run))
 
 
 @app.command(hidden=True)

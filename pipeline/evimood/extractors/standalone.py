@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from evimood.corpora.problems import Problem
-from evimood.errors import DamagedInputError, EvimoodError, suggest
+from evimood.errors import DamagedInputError, EvimoodError
 from evimood.extractors.datasets import write_with_ids
 from evimood.extractors.entries import Outcome, Status
 from evimood.extractors.recipes import chosen_models, feature_recipes
@@ -25,7 +25,7 @@ from evimood.runtime.files import replacing_file
 from evimood.runtime.layout import Study
 from evimood.runtime.progress import say
 from evimood.runtime.store import Store
-from evimood.settings.base import KINDS, Kind
+from evimood.settings.base import KINDS, Kind, known_kinds
 from evimood.settings.corpora import Area, area_option
 from evimood.settings.params import Params, load_params
 
@@ -59,7 +59,7 @@ def extract(
     """
     listed = [files] if isinstance(files, str | Path) else files
     paths = list(dict.fromkeys(Path(file).absolute() for file in listed))
-    wanted = _known_kinds(kinds)
+    wanted = known_kinds(kinds)
     selection = Selection(speakers=(speaker,) if speaker else (), channel=channel)
     # Kept only until the outputs are written, so that an interrupted run resumes.
     store = Store(Path(out).absolute() / ".unfinished")
@@ -94,14 +94,6 @@ def extract(
     return report
 
 
-def _known_kinds(kinds: Sequence[str]) -> list[Kind]:
-    named = [kind.strip() for kind in (kinds.split(",") if isinstance(kinds, str) else kinds)]
-    for kind in named:
-        if kind not in KINDS:
-            raise EvimoodError(f"kinds: '{kind}' is not a kind of feature. {suggest(kind, KINDS)}")
-    return [kind for kind in KINDS if kind in named]
-
-
 def _wanted_offers(
     source: Source, wanted: list[Kind], selection: Selection, area: Area
 ) -> Iterator[tuple[Kind, tuple[str, Input] | Problem]]:
@@ -122,7 +114,7 @@ def _wanted_offers(
 
 def _offers(source: Source, selection: Selection, area: Area) -> dict[Kind, tuple[str, Input]]:
     """The kinds that the file can give, each with its extractor and input."""
-    if _is_openface(source):
+    if is_openface(source):
         return {"face": ("openface", Input((source,)))}
     if source.suffix in TRANSCRIPT_SUFFIXES:
         return {"text": ("text", Input.of_turns(Dialogue(source, selection).turns()))}
@@ -136,7 +128,7 @@ def _offers(source: Source, selection: Selection, area: Area) -> dict[Kind, tupl
     return offers
 
 
-def _is_openface(source: Source) -> bool:
+def is_openface(source: Source) -> bool:
     if source.suffix not in {".csv", ".txt"} or source.path.stat().st_size == 0:
         return False
     with source.open() as (file, _):

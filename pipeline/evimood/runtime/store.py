@@ -9,6 +9,12 @@ from tempfile import TemporaryDirectory
 from evimood.runtime.digests import file_digest
 from evimood.runtime.files import replacing_file, write_text
 
+# The store's folders of results. `evimood clean` deletes from these only.
+AREAS = (
+    *("voice", "face", "openface", "appearance", "text", "transcript", "speech"),
+    *("evidep", "encoders", "sequential"),
+)
+
 
 @dataclass(frozen=True)
 class Store:
@@ -16,6 +22,7 @@ class Store:
 
     def entry(self, area: str, key: str, suffix: str) -> Path:
         """Where a result lives. Write it with `storing`, and ask `is_stored` before reading."""
+        assert area in AREAS
         return self.root / area / key[:2] / f"{key}{suffix}"
 
     def scratch(self) -> TemporaryDirectory[str]:

@@ -12,8 +12,6 @@ from evimood.runtime.files import write_text
 from evimood.runtime.layout import Study
 from evimood.runtime.store import Store
 
-BOOKKEEPING = ("running", "studies")  # the store's folders that hold no results
-
 
 def key_of(entry: Path) -> str:
     """An entry shares it with its checksum and with what is derived from it."""

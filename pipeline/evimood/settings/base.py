@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from evimood.errors import suggest
+from evimood.errors import EvimoodError, suggest
 
 Kind = Literal["voice", "face", "appearance", "text"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -49,6 +49,15 @@ Share = Annotated[Number, Field(ge=0, le=1)]
 ProperShare = Annotated[Number, Field(gt=0, lt=1)]
 Seeds = Annotated[Distinct[Annotated[Whole, Field(lt=2**31)]], Field(min_length=1)]
 Kinds = Annotated[Distinct[Kind], Field(min_length=1)]
+
+
+def known_kinds(kinds: str | Iterable[str]) -> list[Kind]:
+    """From a command or a flow: a list, or names between commas."""
+    named = [kind.strip() for kind in (kinds.split(",") if isinstance(kinds, str) else kinds)]
+    for kind in named:
+        if kind not in KINDS:
+            raise EvimoodError(f"kinds: '{kind}' is not a kind of feature. {suggest(kind, KINDS)}")
+    return [kind for kind in KINDS if kind in named]
 
 
 def switches(names: Iterable[str]) -> BeforeValidator:

@@ -42,7 +42,7 @@ class AlignmentSettings(Section):
 
 
 class ProtectionSettings(Section):
-    separation: Positive = 0.3
+    separation: Positive = 0.35
     least_per_class: Count = Field(default=5, gt=1)
 
 

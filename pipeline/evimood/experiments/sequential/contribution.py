@@ -11,25 +11,26 @@ from scipy.special import ndtr
 
 from evimood.experiments.sequential.samples import Sample
 from evimood.experiments.splits import subject_folds
+from evimood.experiments.summaries import is_present, known_moments
 from evimood.runtime.digests import digest
 from evimood.statistics.calibration import fit_logistic
 from evimood.statistics.intervals import subject_weights
 from evimood.statistics.metrics import balancing_weights
 
 _FOLDS = 5
-_STRONGEST_PENALTY, _WEAKEST_PENALTY = 0.3, 0.01  # in total variances of a row
+_STRONGEST_PENALTY, _WEAKEST_PENALTY = 1.0, 0.02  # in total variances of a row
 # Separations add as squares, so these two shares spend all of it.
-_FOR_WEIGHTS, _FOR_CENTRE = 0.8, 0.6
+_FOR_WEIGHTS, _FOR_CENTRE = 0.75**0.5, 0.5
 _LEAST_SLOPE = 0.01  # a classifier that proved nothing keeps its ranking, near a chance of a half
 
 
 @dataclass(frozen=True)
 class Contribution:
     weights: np.ndarray  # from a row to log-odds
-    intercepts: np.ndarray  # for each modality, as are the last two
+    intercepts: np.ndarray  # for each modality, as are the spread and the noise
     centre: np.ndarray  # NaN in the columns that the site lacked
     spread: np.ndarray  # the mean squared distance of its rows from their true centre
-    noise: np.ndarray  # the deviation of the noise in one number of the centre
+    noise: np.ndarray  # the root mean square of what was added to the centre
 
     def log_odds(self, rows: np.ndarray, blocks: list[slice]) -> np.ndarray:
         """A modality that the visit lacks has no say."""
@@ -45,14 +46,14 @@ class Contribution:
         )
 
     def distances(self, rows: np.ndarray, blocks: list[slice]) -> np.ndarray:
-        """(visits, modalities): squared, and erring on the far side by twice the noise's effect."""
+        """(visits, modalities): squared, and erring on the far side by the noise's usual effect."""
         found = np.full((len(rows), len(blocks)), np.nan)
         for number, (block, noise) in enumerate(zip(blocks, self.noise, strict=False)):
             squares = (rows[:, block] - self.centre[block]) ** 2
             known = np.count_nonzero(~np.isnan(squares), axis=1)
-            unbiased = np.maximum(np.nansum(squares, axis=1) - known * noise**2, 0)
-            doubt = np.sqrt(4 * unbiased * noise**2 + 2 * known * noise**4)
-            found[:, number] = np.where(known > 0, unbiased + 2 * doubt, np.nan)
+            unbiased = np.nansum(squares, axis=1) - known * noise**2
+            doubt = 2 * noise * np.sqrt(np.maximum(unbiased, self.spread[number]))
+            found[:, number] = np.where(known > 0, np.maximum(unbiased, 0) + doubt, np.nan)
         return found
 
     def _filled(self, rows: np.ndarray, block: slice) -> np.ndarray:
@@ -81,17 +82,26 @@ def contribute(sample: Sample, blocks: list[slice], separation: float, trials: i
         slope, _LEAST_SLOPE / (as_released.std() or 1)
     )
 
-    centre, noise, spread = np.where(is_known, whole.centre, np.nan), [], []
-    for block in blocks:
-        moves = whole.centred[:, block] * whole.balance[:, None]
-        noise.append(_typical_move(moves, sample) / (_FOR_CENTRE * separation))
-        centre[block] += noise[-1] * draws[1, block]
-        present = whole.balance * ~np.isnan(sample.rows[:, block]).all(axis=1)
-        spread.append(
-            present @ (whole.centred[:, block] ** 2).sum(axis=1) / (present.sum() or np.nan)
-        )
-    intercepts = [-whole.centre[block] @ weights[block] for block in blocks]
-    return Contribution(weights, np.array(intercepts), centre, np.array(spread), np.array(noise))
+    intercepts = np.array([-whole.centre[block] @ weights[block] for block in blocks])
+    places = [
+        _place(sample, block, draws[1, block] / (_FOR_CENTRE * separation)) for block in blocks
+    ]
+    centres, spreads, noises = zip(*places, strict=True)
+    return Contribution(
+        weights, intercepts, np.concatenate(centres), np.array(spreads), np.array(noises)
+    )
+
+
+def _place(sample: Sample, block: slice, draws: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """One modality's noisy centre, its rows' spread, and the size of that noise."""
+    rows = sample.rows[:, block]
+    centre, has = known_moments(rows)[0], is_present(rows)
+    if not has.any():
+        return centre, np.nan, np.nan
+    centred = np.nan_to_num(rows - centre)
+    added = draws * _typical_move(centred / has.sum(), sample)
+    noise = np.sqrt((added[~np.isnan(centre)] ** 2).mean())
+    return centre + added, (centred[has] ** 2).sum(axis=1).mean(), noise
 
 
 class _Ridges:

@@ -30,7 +30,7 @@ from evimood.experiments.summaries import (
     summary_widths,
 )
 from evimood.experiments.timelines import Timeline, visit_timeline
-from evimood.experiments.visits import NotRunError, members, recordings_of
+from evimood.experiments.visits import NotRunError, amounts, members, recordings_of
 from evimood.extractors.appearance.choosing import Backbone
 from evimood.extractors.datasets import Features
 from evimood.extractors.recipes import require_same_recipes
@@ -158,6 +158,7 @@ class SeverityExperiment:
             "recipes": {kind: features.recipes[kind] for kind in summaries},
             "transcription": features.transcript_recipe,
             "summary_widths": {kind: rows.shape[1] for kind, rows in summaries.items()},
+            "short_amounts": amounts(features, trained_on).quantile(0.05).dropna().to_dict(),
             "training_sketch": sketch(features, recordings_of(trained_on)),
             "corpus_sketch": sketch(features, features.manifest.recording),
         }

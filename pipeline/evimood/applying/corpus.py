@@ -1,0 +1,31 @@
+"""What `evaluate` and `learn` share."""
+
+from pathlib import Path
+
+from evimood.errors import EvimoodError
+from evimood.extractors.datasets import Features
+from evimood.extractors.recipes import feature_recipes, require_same_recipes
+from evimood.runtime.layout import Study
+from evimood.stages import extract
+
+
+def current_features(study: Study, corpus: str, recipes: dict) -> Features:
+    """Extracts what is missing. No other corpus is read, so none needs to be there."""
+    own = feature_recipes(study)
+    require_same_recipes(
+        recipes, {kind: own[recipe["extractor"]] for kind, recipe in recipes.items()}
+    )
+    extract.run(study, [corpus])
+    return Features(study.features / corpus)
+
+
+def new_folder(path: str | Path, study: Study) -> Path:
+    folder = Path(path).resolve()
+    if folder.is_file() or (folder.exists() and any(folder.iterdir())):
+        raise EvimoodError(f"{path} already exists. Name a new folder, so that nothing is lost.")
+    for output in study.severity_models, study.sequential_models, study.features:
+        if folder.is_relative_to(output.resolve()):
+            raise EvimoodError(
+                f"`dvc repro` replaces {output} whole, so {path} would be lost. Name another folder."
+            )
+    return folder

@@ -1,0 +1,149 @@
+"""From the files given to `predict` to features, made with the model's own recipe."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from evimood.corpora.folders import natural
+from evimood.corpora.manifest import Corpus, Recording
+from evimood.corpora.reading import read_corpus
+from evimood.errors import DamagedInputError, EvimoodError
+from evimood.extractors.datasets import Features
+from evimood.extractors.extraction import Extraction
+from evimood.extractors.recipes import (
+    chosen_models,
+    feature_recipes,
+    require_same_recipes,
+    transcript_recipe,
+)
+from evimood.extractors.standalone import is_openface
+from evimood.media.participant import Selection
+from evimood.media.probing import probe
+from evimood.media.sources import Source
+from evimood.media.tables import read_table
+from evimood.media.transcripts import TRANSCRIPT_SUFFIXES
+from evimood.runtime.layout import Study
+from evimood.runtime.weights import WHISPERS
+from evimood.settings.base import changed
+from evimood.settings.corpora import CorpusSettings
+from evimood.settings.params import Params, load_params
+
+_ANY_SCORE = "-1000000-1000000"  # a table's scores are not used here
+
+
+def new_features(
+    about: dict[str, Any],
+    paths: list[Path],
+    options: dict[str, Any],
+    params: Path | None,
+    scratch: Path,
+) -> Features:
+    """`options` are keys of a corpus, such as `speaker`."""
+    study, transcription = _study_for(about, params, scratch), about["transcription"]
+    recipes = feature_recipes(study)
+    try:
+        require_same_recipes(
+            about["recipes"], {k: recipes[r["extractor"]] for k, r in about["recipes"].items()}
+        )
+    except EvimoodError as error:
+        raise EvimoodError(
+            f"{error} If they differ in weights, name the backbone in a params.yaml, and give that "
+            "with --params. If in version, use the Evimood named in model.json."
+        ) from None
+    settings = CorpusSettings(
+        format="table",
+        path=str(paths[0]),
+        scale=_ANY_SCORE,
+        kinds=tuple(about["recipes"]),
+        transcribe=bool(transcription),
+        language=transcription and transcription["language"],
+        **options,
+    )
+    is_table = len(paths) == 1 and _is_table_of_visits(paths[0])
+    corpus = read_corpus("visits", settings, paths[0]) if is_table else _one_visit(paths, settings)
+    whisper = transcription and transcript_recipe(study, settings.language)
+    if whisper:
+        require_same_recipes({"text": transcription}, {"text": whisper})
+    (extracted,) = Extraction(study, recipes, chosen_models(study), lambda _: whisper).run([corpus])
+    extracted.publish(scratch / "visits")
+    return Features(scratch / "visits")
+
+
+def _study_for(about: dict[str, Any], params: Path | None, scratch: Path) -> Study:
+    """The recipes pass through the settings' checks, so a model can name no file and no download."""
+    changes: dict[str, Any] = {"runtime.store": str(scratch / "store"), "runtime.scheduler": None}
+    for recipe in filter(None, [*about["recipes"].values(), about["transcription"]]):
+        if speech := recipe.get("speech"):
+            changes["features.voice"] = {key: own for key, own in speech.items() if key != "sha256"}
+        match recipe["extractor"]:
+            case "face":
+                changes["features.face.frames_per_second"] = recipe["frames_per_second"]
+                changes.setdefault(
+                    "features.appearance.frames_per_second", recipe["frames_per_second"]
+                )
+            case "appearance":
+                changes["features.face.frames_per_second"] = recipe["tracking"]["frames_per_second"]
+                keys = [
+                    "frames_per_second",
+                    "pixels",
+                    "keep_crops",
+                    "channels",
+                    "mean",
+                    "deviation",
+                ]
+                keys += ["architecture"] * (recipe["architecture"] != "onnx")
+                changes |= {f"features.appearance.{key}": recipe[key] for key in keys}
+            case "text":
+                changes["features.text.keep_tokens"] = recipe.get("keep_tokens", False)
+            case "transcript":
+                pinned = (
+                    name for name, own in WHISPERS.items() if own.identity == recipe["weights"]
+                )
+                changes |= {"features.transcription.model": name for name in pinned}
+    given = load_params(params) if params else Params()
+    chosen = Params(features=given.features, runtime=given.runtime)
+    return Study((params or scratch / "none").absolute().parent, changed(chosen, changes))
+
+
+def _is_table_of_visits(path: Path) -> bool:
+    if path.suffix.lower() not in {".csv", ".tsv", ".xlsx"} or is_openface(Source(path)):
+        return False
+    try:
+        return bool(read_table(Source(path), lambda names: "subject" in names, "one named subject"))
+    except DamagedInputError:
+        return False
+
+
+def _one_visit(paths: list[Path], settings: CorpusSettings) -> Corpus:
+    """Files with one stem are one recording, as are just a sound or video file and a transcript."""
+    roles = {path: _role(Source(path)) for path in paths}
+    is_one_recording = len(set(roles.values())) == len(roles)
+    files: dict[str, dict[str, Any]] = defaultdict(dict)
+    for path, role in roles.items():
+        stem = paths[0].stem if is_one_recording else path.stem
+        if role in files[stem]:
+            raise EvimoodError(
+                f"Two {role} files are named {stem}. All the files are taken as one visit: give "
+                "several visits as a table, with a `subject` column."
+            )
+        files[stem][role] = (Source(path),) if role == "openface" else Source(path)
+    selection = Selection(speakers=settings.speaker, channel=settings.channel)
+    common: dict[str, Any] = {
+        "participant_only": True,
+        "selection": selection,
+        "face_area": settings.face_region,
+    }
+    names = sorted(files, key=natural)
+    recordings = [Recording(names[0], "1", name, **files[name], **common) for name in names]
+    return Corpus("visits", settings, None, recordings, [], None)
+
+
+def _role(source: Source) -> str:
+    if is_openface(source):
+        return "openface"
+    if source.suffix in TRANSCRIPT_SUFFIXES:
+        return "transcript"
+    try:
+        return "video" if probe(source).has_picture else "audio"
+    except DamagedInputError as error:
+        raise EvimoodError(f"Cannot use {source}: {error}.") from None

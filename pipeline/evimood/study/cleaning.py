@@ -1,0 +1,85 @@
+"""`evimood clean`: frees the store's files that no study uses."""
+
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from dvc.repo import Repo
+
+from evimood.errors import EvimoodError
+from evimood.runtime.digests import read_memo
+from evimood.runtime.files import write_json
+from evimood.runtime.layout import Study
+from evimood.runtime.store import AREAS
+from evimood.runtime.usage import is_in_use, key_of, studies_of, used_keys
+from evimood.stages import scan
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    files: Counter[str]  # by area of the store
+    sizes: Counter[str]  # in bytes
+    is_freed: bool
+    notes: list[str]
+
+    def __str__(self) -> str:
+        lines = [
+            f"  {area}: {n} files, {self.sizes[area] / 1e6:,.1f} MB"
+            for area, n in self.files.items()
+        ]
+        total = f"{self.files.total()} unused files, {self.sizes.total() / 1e6:,.1f} MB"
+        return "\n".join(
+            [f"{'Freed' if self.is_freed else 'Would free'} {total}.", *lines, *self.notes]
+        )
+
+
+def clean(study: str | Path = ".", dry_run: bool = False) -> Cleaned:
+    """Keeps what the last run of this study uses, and of each other study that shares its store."""
+    opened = Study.open(study)
+    store, keys = opened.store, used_keys(opened.folder)
+    if not keys:
+        raise EvimoodError(
+            "This study has not run, so it is not known what it uses. Run `dvc repro` first."
+        )
+    if is_in_use(store):
+        raise EvimoodError(f"A run is using {store.root}. Wait for it to end, then clean.")
+    others = studies_of(store) - {opened.folder}
+    keys = keys.union(*map(used_keys, others))
+    notes = [f"What {folder} uses was kept." for folder in sorted(others)] + _staleness(opened)
+
+    scratch = list(store.root.glob("scratch-*"))
+    unused = [
+        (area, file)
+        for area in AREAS
+        for file in store.root.glob(f"{area}/*/*")
+        if key_of(file) not in keys
+    ]
+    unused += [
+        ("unfinished", file) for folder in scratch for file in folder.rglob("*") if file.is_file()
+    ]
+    files, sizes = Counter(area for area, _ in unused), Counter[str]()
+    for area, file in unused:
+        sizes[area] += file.stat().st_size
+    if not dry_run:
+        for _, file in unused:
+            file.unlink()
+        for folder in scratch:
+            shutil.rmtree(folder)
+        memo = read_memo(store.digest_memo)
+        write_json(store.digest_memo, {path: own for path, own in memo.items() if path in keys})
+    return Cleaned(files, sizes, not dry_run, notes)
+
+
+def _staleness(study: Study) -> list[str]:
+    """A withdrawn subject's files count as used until the stages have run without them."""
+    try:
+        scan.run(study)
+    except EvimoodError:
+        return ["The corpora cannot be read now, so all that the last run used was kept."]
+    with Repo(str(study.folder)) as repository:
+        if repository.status().keys() - {"scan"}:
+            return [
+                "The outputs are out of date. To free what has left the study, run `dvc repro`, then clean again."
+            ]
+    return []
