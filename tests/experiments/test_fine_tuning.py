@@ -2,17 +2,14 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-import pandas as pd
 import pytest
 
 from evimood.experiments.severity.model import SeverityModel
-from evimood.experiments.severity.protocol import SeverityExperiment
 from evimood.extractors.appearance.choosing import choose_backbone
-from evimood.runtime.store import Store
 from evimood.runtime.weights import RESNET, fetch, weights_folder
 from evimood.settings.severity import SeveritySettings
 from support.extracting import DEFAULTS
-from support.features import people, planted_features, run_here
+from support.features import finished_severity, people, planted_features, run_here
 
 SETTINGS = SeveritySettings(
     inner_folds=2,
@@ -28,12 +25,8 @@ def tuned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned")
     fetch(RESNET, weights_folder())
     features = planted_features(folder / "features" / "own", people(40, tested=10), ["appearance"])
-    experiment = SeverityExperiment(
-        features, SETTINGS, Store(folder), folder, choose_backbone(DEFAULTS)
-    )
-    run_here(experiment.tunings)
-    run_here(experiment.fits)
-    return experiment, *experiment.results()
+    experiment = finished_severity(folder, [features], SETTINGS, choose_backbone(DEFAULTS))
+    return experiment, experiment.held_out.predictions, experiment.model
 
 
 def test_the_tuned_embedding_carries_what_the_frozen_one_lacks(tuned):
@@ -49,9 +42,9 @@ def test_an_encoder_sees_only_its_networks_training_subjects(tuned, monkeypatch,
     monkeypatch.setattr(
         cv2, "imdecode", lambda data, how: seen.add(data.tobytes()) or decode(data, how)
     )
-    run_here([replace(fit.tuning, embedded=[], keeps_weights=False, entry=tmp_path / "again")])
+    run_here([replace(fit.tuning, embedded=[], keeps_weights=False, entry=tmp_path / "again").job])
     assert seen
-    assert seen <= {crop for visit in fit.train for crop in fit.cohort.timeline(visit).crops}
+    assert seen <= {crop for visit in fit.train for crop in fit.cohort.crops(visit)}
     assert not set(fit.train) & {*fit.validation, *fit.test}
 
 
@@ -60,5 +53,7 @@ def test_the_saved_model_holds_its_encoders(tuned, tmp_path):
     model.save(tmp_path)
     rows = predictions[predictions.method == "evimood"]
     visits = [[f"{subject}_0"] for subject in rows.subject]
-    found = pd.DataFrame(SeverityModel.open(tmp_path).predict(experiment.features, visits))
+    opened = SeverityModel.open(tmp_path)
+    read = opened.read(experiment.sources[0].features, visits, [None] * len(visits))
+    found = opened.ensemble.forecasts(*read)["evimood"]
     np.testing.assert_allclose(found.estimate, rows.estimate, atol=0.01)

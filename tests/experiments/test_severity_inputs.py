@@ -2,11 +2,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from evimood.experiments.severity.estimates import averaged_over_segments
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
 from evimood.experiments.severity import ridge
+from evimood.experiments.severity.readings import SegmentOutputs
 from evimood.experiments.severity.segments import collate, even_positions, sampling_chances
 from evimood.experiments.timelines import Stream, Timeline, timeline
 from evimood.extractors.face.columns import DESCRIPTORS
@@ -50,9 +50,10 @@ def test_test_segments_span_the_visit_evenly():
 
 
 def test_segments_are_averaged_and_their_evidence_is_not_summed():
-    one = np.array([[[5, 2, 3, 4], [np.nan] * 4]])
-    two = np.array([[[4.0, 2, 3, 4], [6, 2, 3, 4]]])
-    assert vars(averaged_over_segments(two, 0.9)) == vars(averaged_over_segments(one, 0.9))
+    fused = np.array([[5.0, 2, 3, 4], [4, 2, 3, 4], [6, 2, 3, 4]])
+    outputs = SegmentOutputs(fused, fused[:, None], np.ones((3, 1)), starts=np.array([0, 1]))
+    for one_segment, two_segments in outputs.readings("evidential", 0, 1).values():
+        assert one_segment == two_segments
 
 
 @pytest.mark.parametrize(("oversampling", "share"), [(0, 0.1), (0.5, 0.25), (1, 0.5)])
@@ -61,18 +62,19 @@ def test_rare_severe_scores_are_oversampled(oversampling, share):
     assert sampling_chances(scores, oversampling)[-2:].sum() == pytest.approx(share)
 
 
-def test_ridge_matches_scikit_learn(monkeypatch):
+@pytest.mark.parametrize("width", [9, 49])
+def test_ridge_matches_scikit_learn(monkeypatch, width):
     monkeypatch.setattr(ridge, "_PENALTIES", np.array([0.7]))
     generator = np.random.default_rng(0)
     rows, scores, folds = (
-        generator.normal(3, 2, (30, 9)),
+        generator.normal(3, 2, (30, width)),
         generator.normal(size=30),
         np.arange(30) % 3,
     )
-    model, out_of_fold = ridge.fit_ridge({"face": rows}, scores, folds)
+    model, out_of_fold = ridge.fit_ridge({"face": rows}, scores, np.arange(30), folds)
 
     def reference(train):
-        scaled = StandardScaler().fit(rows[train]).transform(rows) / 3
+        scaled = StandardScaler().fit(rows[train]).transform(rows) / width**0.5
         return Ridge(0.7).fit(scaled[train], scores[train]).predict(scaled)
 
     np.testing.assert_allclose(model.predict(rows), reference(folds >= 0))

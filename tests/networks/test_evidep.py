@@ -3,14 +3,19 @@ import pytest
 import pywt
 import torch
 from scipy import stats
+from sklearn.metrics import mean_pinball_loss
 from torch.nn.functional import pad
 
 from evimood.networks import evidep_loss as losses
 from evimood.networks.encoder import TransformerLayer
 from evimood.networks.evidep import EviDep
+from evimood.networks.heads import head_loss
 from evimood.networks.nig import Evidence, evidential_loss, fuse, negative_log_likelihood
 from evimood.networks.wavelets import haar_transform, inverse_haar_transform
-from evimood.settings.severity import LossSettings, NetworkSettings
+from evimood.settings.ablations import EVIDEP_ABLATIONS
+from evimood.settings.base import changed
+from evimood.settings.severity import LossSettings, NetworkSettings, SeveritySettings
+from evimood.statistics.intervals import QUANTILE_LEVELS
 
 WIDTHS = {"voice": 5, "face": 3, "text": 7}
 
@@ -108,11 +113,11 @@ def test_with_two_modalities_the_objective_is_the_papers():
         + losses.central_moment_discrepancy(v_shared, a_shared)
         + 0.001 * (out.pooled - out.rebuilt).abs().sum() / 5
     )
-    branches = [Evidence(*(value[:, k] for value in out.branches)) for k in range(3)]
-    evidential = edl(out.fused) + 0.2 * sum(map(edl, branches))
-    expected = structural + 0.7 * ((out.fused.delta - target) ** 2).mean() + 0.3 * evidential
+    branches = [Evidence(*out.branches[:, k].T) for k in range(3)]
+    evidential = edl(Evidence(*out.fused.T)) + 0.2 * sum(map(edl, branches))
+    expected = structural + 0.7 * ((out.fused[:, 0] - target) ** 2).mean() + 0.3 * evidential
     torch.testing.assert_close(losses.total_loss(out, target, 0.3, LossSettings()), expected)
-    torch.testing.assert_close(out.fused.alpha, out.branches.alpha.sum(1) + 1)
+    torch.testing.assert_close(out.fused[:, 2], out.branches[..., 2].sum(1) + 1)
 
 
 @pytest.mark.parametrize("length", [1, 2, 7, 13, 16])
@@ -125,9 +130,7 @@ def test_a_short_clips_prediction_does_not_depend_on_its_batch(length):
         litter = steps.masked_fill(~mask[..., None], torch.nan)
         padded = pad(litter, (0, 0, 0, 41 - length), value=1e6), pad(mask, (0, 41 - length))
         together[name] = tuple(map(torch.cat, zip(padded, others[name], strict=True)))
-    torch.testing.assert_close(
-        torch.stack(model(together).fused)[:, :1], torch.stack(model(alone).fused)
-    )
+    torch.testing.assert_close(model(together).fused[:1], model(alone).fused)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])
@@ -146,3 +149,32 @@ def test_an_absent_modality_takes_no_part_in_the_loss():
     batch["face"][1][:] = False
     losses.total_loss(model(batch), torch.randn(4).double(), 0.5, LossSettings()).backward()
     assert all(p.grad is None or not p.grad.any() for p in model.paths["face"].parameters())
+
+
+def test_every_ablation_is_a_different_model_or_objective():
+    batch, target, found = batch_of(4, 16), torch.randn(4).double(), {}
+    for name, changes in {"whole": {}, **EVIDEP_ABLATIONS}.items():
+        settings = changed(SeveritySettings(network={"width": 8}), changes)
+        torch.manual_seed(0)
+        output = EviDep(WIDTHS, settings.network).double().eval()(batch)
+        found[name] = losses.total_loss(output, target, 0.5, settings.training.loss).item()
+    assert np.isfinite(list(found.values())).all()
+    assert len(set(found.values())) == 1 + 7 + 8 + 2
+
+
+@pytest.mark.parametrize(("branches", "voting"), [("shared", [0]), ("private", [1, 3])])
+def test_only_the_chosen_branches_are_fused(branches, voting):
+    batch = batch_of(1, 8)
+    batch["face"][1][:] = False
+    output = EviDep(WIDTHS, NetworkSettings(width=8, branches=branches)).double()(batch)
+    torch.testing.assert_close(output.fused[0, 1], output.branches[0, voting, 1].sum())
+
+
+def test_the_rivals_losses_match_their_references():
+    target, values = torch.randn(6).double(), torch.rand(6, 100).double() + 0.1
+    gaussian = -stats.norm.logpdf(target, values[:, 0], values[:, 1]) - np.log(2 * np.pi) / 2
+    np.testing.assert_allclose(head_loss("gaussian", values[:, :2], target), gaussian)
+    each = [
+        mean_pinball_loss(target, values[:, n], alpha=a) for n, a in enumerate(QUANTILE_LEVELS, 1)
+    ]
+    assert head_loss("quantiles", values, target).mean().item() == pytest.approx(2 * np.mean(each))

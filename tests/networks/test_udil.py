@@ -6,8 +6,9 @@ from scipy.stats import entropy
 from sklearn.metrics.pairwise import rbf_kernel
 from torch.distributions import Dirichlet, kl_divergence
 
+from evimood.networks.adaptation import nuclear_discrepancy, reversed_gradient
 from evimood.networks.alignment import jensen_shannon, partition, squared_mmd, symmetric_kl
-from evimood.networks.dirichlet import dirichlet_loss, probabilities, uncertainty
+from evimood.networks.dirichlet import Classifier, dirichlet_loss, probabilities, uncertainty
 from evimood.settings.sequential import AlignmentSettings
 
 
@@ -59,3 +60,28 @@ def test_each_class_has_its_own_threshold_and_its_uncertain_rows_are_set_aside()
     lenient = AlignmentSettings(positive_sensitivity=3)
     assert partition(alpha, torch.ones(10, 2), labels, lenient)[1].sum() == 2
     assert not partition(alpha, alpha, labels, AlignmentSettings())[1].any()
+    counts = [
+        int(partition(alpha, torch.ones(10, 2), labels, AlignmentSettings(threshold=own))[1].sum())
+        for own in (0.01, "global", 0.5)
+    ]
+    assert counts == [4, 2, 0]
+
+
+def test_fisher_information_is_the_mean_squared_gradient_of_each_row():
+    classifier, rows, labels = Classifier(5, 4), torch.randn(7, 5), torch.arange(7) % 2
+    likelihoods = probabilities(classifier(rows)[1])[torch.arange(7), labels].log()
+    parameters = list(classifier.parameters())
+    each = [torch.autograd.grad(own, parameters, retain_graph=True) for own in likelihoods]
+    expected = [torch.stack(own).square().mean(dim=0) for own in zip(*each, strict=True)]
+    torch.testing.assert_close(classifier.fisher_information(rows, labels), expected)
+
+
+def test_the_adaptation_terms():
+    values = torch.randn(3, requires_grad=True)
+    reversed_gradient(values, 0.3).sum().backward()
+    torch.testing.assert_close(
+        (reversed_gradient(values, 0.3), values.grad), (values, -0.3 * torch.ones(3))
+    )
+    source, target = torch.rand(5, 2), torch.rand(4, 2)
+    expected = (np.linalg.svd(source[:4])[1].sum() - np.linalg.svd(target)[1].sum()) / 4
+    assert nuclear_discrepancy(source, target).item() == pytest.approx(expected, abs=1e-6)

@@ -6,8 +6,11 @@ import pandas as pd
 import pytest
 
 import evimood
+from evimood.runtime.weights import FACE_MODELS, MBERT, RESNET, fetch, weights_folder
+from support.browser import checked_page, chromium
 from support.media import demo_video, speech, write_wav
 from support.miniatures import voice_of
+from support.offline import go_offline
 from support.studies import TINY_TRAINING, command, repro, set_params, stages_run, write
 
 MARKER = "zanzibarquux"
@@ -31,7 +34,11 @@ def small_study(folder, workers):
 
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
-    return small_study(tmp_path_factory.mktemp("small"), workers=2)
+    for weights in FACE_MODELS, MBERT, RESNET:
+        fetch(weights, weights_folder())
+    with pytest.MonkeyPatch.context() as patch:
+        attempts = go_offline(tmp_path_factory.mktemp("offline"), patch)
+        return *small_study(tmp_path_factory.mktemp("small"), workers=2), attempts.read_text()
 
 
 @pytest.fixture
@@ -41,12 +48,17 @@ def study(first_run, tmp_path):
 
 
 def test_a_damaged_recording_is_reported_and_the_rest_go_on(first_run):
-    folder, said = first_run
+    folder, said, _ = first_run
     assert "27 extracted, 0 reused, 1 failed" in said
-    page = (folder / "reports" / "index.html").read_text(encoding="utf-8")
-    assert "&lt;script&gt;=1+1, voice failed: 0.wav: it is not audio" in page
-    assert "<script>" not in page
-    assert "synthetic" not in page
+    with chromium() as browser, checked_page(browser, folder / "reports" / "data.html") as page:
+        cells = page.locator("#data-own-exclusions tbody tr").first.locator("td").all_inner_texts()
+        assert cells[:3] == ["<script>=1+1", "voice", "failed"]
+        assert cells[3].startswith("0.wav: it is not audio")
+        assert "synthetic" not in page.content()
+
+
+def test_with_the_weights_cached_nothing_tries_the_network(first_run):
+    assert first_run[2] == ""
 
 
 def test_two_runs_from_nothing_agree_whatever_the_workers(first_run, tmp_path):
@@ -60,7 +72,7 @@ def test_each_change_redoes_only_what_it_affects(study):
     write_wav(study / "data" / "3.wav", speech(50))
     said = repro(study)
     assert "1 extracted, 26 reused, 1 failed" in said
-    assert "0 networks trained, 3 reused" in said  # the sequence uses text only
+    assert "Learning domains: 0 fits run, 4 reused" in said  # the sequence uses text only
 
     set_params(study, {"severity.training.updates": 4, "runtime.workers": 1})
     assert stages_run(repro(study)) == {"scan", "severity", "report"}
@@ -97,20 +109,45 @@ def test_missing_media_stops_the_run_and_wipes_nothing(study):
 def test_a_dvc_experiment_reuses_the_store_and_puts_no_person_in_git(study, first_run, where):
     said = command(study, "dvc", "exp", "run", *where, "-S", "severity.coverage=0.5")
     assert "0 extracted, 27 reused" in said
-    assert "0 networks trained, 2 reused" in said
+    assert "Training EviDep: 0 fits run, 2 reused" in said
     assert "coverage" in command(study, "dvc", "exp", "show", "--csv")
     command(study, "git", "add", "--all")
     history = command(study, "git", "log", "--all", "--patch", "--text", "--name-status")
     tracked = history + command(study, "git", "ls-files")
-    assert not any(ending in tracked for ending in (".parquet", ".wav", ".csv", ".safetensors"))
+    assert not any(
+        ending in tracked for ending in (".parquet", ".wav", "table.csv", ".html", "=1+1", MARKER)
+    )
     assert not any((study / ".dvc" / "cache").rglob("*"))
-    for text in (
-        said,
-        first_run[1],
-        *map(read, [study / "dvc.lock", study / "reports/index.html"]),
-    ):
-        assert MARKER not in text
+    assert MARKER not in said + first_run[1]
+    written = [*(study / "reports").rglob("*.*"), *(study / "models").rglob("*.*")]
+    assert not any(MARKER.encode() in file.read_bytes() for file in written)
     assert "table.csv" not in read(study / "dvc.lock")
+
+
+def test_dvc_push_sends_nothing(study, tmp_path):
+    command(study, "dvc", "remote", "add", "--default", "own", tmp_path / "remote")
+    command(study, "dvc", "push", "--run-cache")
+    assert not any(path.is_file() for path in (tmp_path / "remote").rglob("*"))
+
+
+def test_a_withdrawn_subject_leaves_the_features_the_models_and_the_store(study):
+    def stored(area):
+        return {file.name.partition(".")[0] for file in study.glob(f".evimood/store/{area}/*/*")}
+
+    quality = pd.read_parquet(study / "features" / "own" / "quality.parquet")
+    theirs = set(quality.fingerprint[quality.recording == "005"].dropna())
+    fits = stored("evidep") | stored("sequential")
+    assert len(theirs) == 2
+    assert theirs < stored("*")
+    table = study / "data" / "table.csv"
+    write(table, "\n".join(row for row in read(table).splitlines() if not row.startswith("005")))
+    assert "run `dvc repro`, then clean again" in str(evimood.clean(study))
+    repro(study)
+    assert not evimood.clean(study).notes
+    assert not (theirs | fits) & stored("*")
+    assert "005" not in set(pd.read_parquet(study / "features" / "own" / "voice").recording)
+    assert "005" not in read(study / "reports" / "paper" / "tables" / "data-own-recordings.csv")
+    assert "0 extracted, 25 reused" in command(study, "evimood", "stage", "extract")
 
 
 def read(path):

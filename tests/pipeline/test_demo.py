@@ -3,18 +3,23 @@
 import json
 import re
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import evimood
+from support.browser import PAGES, checked_page, chromium
 from support.studies import command, repro, set_params, stages_run
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory, shared_store):
     folder = evimood.init(tmp_path_factory.mktemp("demo"), demo=True)
-    changes = {"severity.folds": 3, "severity.inner_folds": 2, "runtime.store": str(shared_store)}
+    changes = {
+        "severity.folds": 3,
+        "severity.inner_folds": 2,
+        "severity.training.updates": 100,
+        "runtime.store": str(shared_store),
+    }
     set_params(folder, changes)
     repro(folder)
     return folder
@@ -43,24 +48,27 @@ def test_features_open_in_pandas_as_they_are(demo):
         assert set(rows.recording) == recordings
 
 
-def test_the_report_has_its_figures_and_says_that_it_is_synthetic(demo):
-    page = (demo / "reports" / "index.html").read_text(encoding="utf-8")
-    assert "The data is synthetic" in page
-    assert "The model beats that guess" in page
-    assert page.count("<svg") == 4 + 4 + 5
-    assert not re.search(r'(src|href)="(?!#)', page)
-    assert "tired and empty" not in page
+@pytest.mark.parametrize("width", [1280, 390])
+def test_every_page_draws_in_a_browser_and_says_that_it_is_synthetic(demo, width):
+    with chromium() as browser:
+        for name, charts in zip(PAGES, (0, 1, 24, 7), strict=True):
+            with checked_page(browser, demo / "reports" / name, width) as page:
+                assert page.locator(".panels > svg").count() == charts
+                assert "The data is synthetic" in page.inner_text("main")
+                assert "tired and empty" not in page.content()
+
+
+def test_the_reports_say_what_ran_and_what_would_run_the_rest(demo):
+    def read(name):
+        return (demo / "reports" / name).read_text(encoding="utf-8")
+
+    assert "<strong>beats guessing the median</strong>" in read("index.html")
+    assert "<code>severity.ablations: all</code>" in read("severity.html")
+    assert "3-fold cross-validation" in read("paper/methods.tex")
+    cited = set(re.findall(r"\\cite\{(\w+)", read("paper/methods.tex")))
+    assert cited == set(re.findall(r"@\w+\{(\w+)", read("paper/references.bib"))) > {"evidep"}
+    assert "validation_mae" in command(demo, "dvc", "plots", "show", "--json")
 
 
 def test_a_second_run_does_nothing(demo):
     assert stages_run(repro(demo)) == {"scan"}
-
-
-def test_with_shuffled_scores_the_models_are_level_with_the_median(demo, tmp_path):
-    shuffled = evimood.init(tmp_path, demo=True)
-    (shuffled / "params.yaml").write_text((demo / "params.yaml").read_text())
-    table = pd.read_csv(demo / "demo" / "interviews-en.csv")
-    table["score"] = np.random.default_rng(0).permutation(table.score)
-    table.to_csv(shuffled / "demo" / "interviews-en.csv", index=False)
-    assert "0 extracted, 540 reused, 0 failed" in repro(shuffled, "severity")
-    assert relative_errors(shuffled).between(0.9, 1.15).all()

@@ -38,12 +38,14 @@ def statuses(study, corpus):
 def test_each_layout_reaches_the_report(study, name):
     rows = pd.read_parquet(study / "models" / "severity" / name / "predictions.parquet")
     assert rows.estimate.notna().all()
-    assert f'id="severity-{name}"' in (study / "reports" / "index.html").read_text(encoding="utf-8")
+    assert f'id="severity-{name}"' in (study / "reports" / "severity.html").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_the_report_states_an_official_split_that_shares_people(study):
-    page = (study / "reports" / "index.html").read_text(encoding="utf-8")
-    assert page.count("This is the official split, in which some people") == 1
+    page = (study / "reports" / "severity.html").read_text(encoding="utf-8")
+    assert page.count("The official split puts some people on both sides") == 1
 
 
 @pytest.mark.parametrize("name", ["daic-woz", "e-daic"])

@@ -6,9 +6,10 @@ from evimood.errors import EvimoodError
 from evimood.runtime.pool import run_all, run_tasks
 from evimood.runtime.worker import Task
 from evimood.settings.runtime import RuntimeSettings
+from support.servers import free_port
 
 TASKS = """
-import os
+import os, time
 from evimood.errors import EvimoodError
 
 def note(context, path):
@@ -17,6 +18,12 @@ def note(context, path):
 
 def crash(context):
     os._exit(9)
+
+def hang(context):
+    time.sleep(600)
+
+def quote(context):
+    raise ValueError("the words of a " + "transcript")
 
 def fill_disk(context):
     raise OSError(28, "No space left on device")
@@ -50,3 +57,19 @@ def test_a_crash_or_a_full_disk_costs_one_task(tmp_path):
 def test_needed_work_stops_with_its_cause(name, message):
     with pytest.raises(EvimoodError, match=message):
         run_all("Test", [Task(f"some_tasks:{name}", (), 1)], RuntimeSettings(), Path())
+
+
+def test_a_hang_costs_one_task_and_an_exception_quotes_nothing(tmp_path, capfd):
+    tasks = [Task(f"some_tasks:{name}", ()) for name in ("hang", "quote")]
+    tasks.append(Task("some_tasks:note", (tmp_path / "done.txt",), cost=0.1))
+    ended = run_tasks("Test", tasks, RuntimeSettings(workers=1, patience_seconds=5), Path())
+    errors = [str(error) for _, error in ended]
+    assert errors == ["the worker made no progress in 5 s", "an unexpected ValueError", "None"]
+    assert "words of a transcript" not in capfd.readouterr().err
+
+
+def test_a_dask_scheduler_that_is_not_there_is_named(monkeypatch):
+    monkeypatch.setattr("evimood.runtime.cluster._CONNECT_SECONDS", 0.2)
+    runtime = RuntimeSettings(scheduler=f"tcp://127.0.0.1:{free_port()}")
+    with pytest.raises(EvimoodError, match="no Dask scheduler answers"):
+        run_all("Test", [Task("some_tasks:refuse", ())], runtime, Path())

@@ -1,21 +1,27 @@
 """Published features with a planted signal, made without the extractors."""
 
 from pkgutil import resolve_name
+from uuid import uuid4
 
 import cv2
 import numpy as np
 import pyarrow as pa
 
 from evimood.corpora.manifest import Corpus, Recording
+from evimood.experiments.sequential.plan import SequentialPlan
+from evimood.experiments.severity.protocol import SeverityExperiment
 from evimood.extractors.datasets import Features, publish
 from evimood.extractors.entries import embedding_type, stored_outcome, timed_schema, writing
 from evimood.extractors.face import columns
 from evimood.extractors.requests import Input, Request
 from evimood.extractors.running import Result
 from evimood.media.sources import Source
+from evimood.runtime.store import Store, is_stored
+from evimood.runtime.weights import weights_folder
 from evimood.runtime.worker import Context
 from evimood.settings.corpora import CorpusSettings
 from evimood.settings.scales import SCALES
+from evimood.settings.sequential import SequentialSettings
 from support.extracting import RECIPES
 
 WIDTH = 12
@@ -35,6 +41,7 @@ def people(count, visits=1, tested=0, seed=0):
             score=float(score),
             label=int(score >= 10),
             split=("test" if person >= count - tested else "train") if tested else None,
+            gender=("female", "male")[person % 2],
             synthetic=True,
         )
         for (person, visit), score in np.ndenumerate(scores)
@@ -48,7 +55,7 @@ def planted_features(folder, recordings, kinds=("face", "text"), severity=None, 
         generator = np.random.default_rng([number, direction])
         signal = ((severity or {}).get(recording.recording, recording.score) - 10) / 4
         for kind in kinds:
-            entry = folder.parent / "entries" / f"{folder.name}-{number}-{kind}.parquet"
+            entry = folder.parent / "entries" / f"{direction}-{number}-{kind}.parquet"
             request = Request(RECIPES[kind], Input(), entry)
             schema, rows = {"face": _face, "text": _text, "appearance": _appearance}[kind](
                 generator, signal, direction
@@ -77,6 +84,7 @@ def _text(generator, signal, direction):
     count = generator.integers(2, 6)
     embedding = generator.normal(size=(count, WIDTH))
     embedding[:, direction] += 2 * signal
+    embedding[:, -1 - direction] += 6  # each domain has its own place
     rows = {"time": [None] * count, "sentence": range(count), "tokens": [9] * count}
     return _TEXT, {**rows, "embedding": embedding}
 
@@ -88,7 +96,27 @@ def _appearance(generator, signal, direction):
     return timed_schema(embedding=embedding_type(WIDTH), crop=pa.binary()), rows
 
 
-def run_here(fits):
-    for fit in fits:
-        if not fit.entry.exists():
-            resolve_name(fit.task.function)(Context(1, "cpu", None), *fit.task.arguments)
+def run_here(jobs):
+    for job in jobs:
+        if not is_stored(job.entry):
+            context = Context(weights=weights_folder())
+            resolve_name(job.task.function)(context, *job.task.arguments)
+
+
+def finished_severity(folder, corpora, settings, backbone=None):
+    """`corpora` are published features."""
+    scratch = folder / f"cohort-{uuid4().hex}"
+    experiment = SeverityExperiment(corpora, settings, Store(folder / "store"), scratch, backbone)
+    for jobs in experiment.phases.values():
+        run_here(jobs)
+    return experiment
+
+
+def finished_sequence(folder, corpora, **settings):
+    """The order `main` has these published features."""
+    by_name = {features.name: features for features in corpora}
+    chosen = SequentialSettings(**{"orders": {"main": list(by_name)}, **settings})
+    plan = SequentialPlan(by_name.get, chosen, Store(folder / "store"))
+    for _, jobs in plan.phases():
+        run_here(jobs)
+    return plan

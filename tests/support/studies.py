@@ -14,6 +14,8 @@ TINY_TRAINING = {
     "severity.network.width": 8,
     "severity.network.embedding_components": 4,
     "sequential.classifier.epochs": 2,
+    "sequential.trials": 1,
+    "sequential.protection.least_per_class": 2,
 }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from safetensors import SafetensorError
 
 from evimood.applying.declining import too_far, too_little
 from evimood.errors import EvimoodError
@@ -26,10 +27,8 @@ def open_model(folder: str | Path) -> SeverityModel | SequentialModel:
     is_severity = describe_model(path).get("task") == "severity"
     try:
         return SeverityModel.open(path) if is_severity else SequentialModel.open(path)
-    except (KeyError, TypeError, ValueError) as error:
-        raise EvimoodError(
-            f"{path / 'model.json'} has been changed ({error!r}). Copy the model again."
-        ) from None
+    except (KeyError, TypeError, ValueError, SafetensorError) as error:
+        raise EvimoodError(f"{path} has been changed ({error!r}). Copy the model again.") from None
 
 
 @dataclass(frozen=True)

@@ -156,7 +156,7 @@ def _answered(model: SeverityModel, answers: SeverityAnswers) -> Iterator[dict[s
             "cutoff": scale.cutoff,
             "evidence": {name: float(own[n]) for name, own in shares.items() if own[n]},
             "flags": [
-                f"the model was trained with {listed(missing)} too, so the interval is widened"
+                f"it has less {listed(missing)} than the model learned from, so the interval is wider"
             ]
             * bool(missing),
         }

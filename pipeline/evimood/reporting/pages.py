@@ -10,11 +10,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from evimood.reporting.blocks import Block, Cell, Table
+from evimood.reporting.blocks import Block, Cell, Column, Table
 from evimood.reporting.exports import panel_names
 
 _TEMPLATES = Path(__file__).parent / "templates"
-ROWS_SHOWN = 50  # at a time, of a longer table
+LONGEST_WHOLE, ROWS_SHOWN = 60, 20  # a longer table is shown that many rows at a time
 MOST_ROWS = 12_000  # that a page carries in all; the CSV files have every one
 
 
@@ -46,6 +46,7 @@ def render(
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         rows_shown=ROWS_SHOWN,
+        longest_whole=LONGEST_WHOLE,
         share_carried=min(1, MOST_ROWS / max(rows, 1)),
         version=version("evimood"),
     )
@@ -57,4 +58,11 @@ def _prose(text: str) -> Markup:
 
 
 def _shown(rows: Sequence[Sequence[Cell]], table: Table) -> list[list[str]]:
-    return [[own.show(cell) for own, cell in zip(table.columns, row, strict=True)] for row in rows]
+    """In a wide table, the style puts an interval on a line of its own."""
+
+    def show(column: Column, cell: Cell) -> str:
+        return (
+            column.show(cell).replace(" (", "\n(") if isinstance(cell, list) else column.show(cell)
+        )
+
+    return [list(map(show, table.columns, row)) for row in rows]

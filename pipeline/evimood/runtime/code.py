@@ -29,9 +29,15 @@ def code_files(module: str, within: tuple[str, ...], with_tasks: bool = False) -
             found.add(file)
             tasks = re.findall(r"(evimood[\w.]+):\w", _text(file)) if with_tasks else []
             waiting += [name for name in (*_imported(file), *tasks) if name[8:].startswith(within)]
-    folders = {(PACKAGE / file).parent for file in found} - {PACKAGE}
-    assets = (file for folder in folders for file in folder.rglob("*") if file.suffix in _ASSETS)
-    return sorted({*found, *(file.relative_to(PACKAGE).as_posix() for file in assets)})
+    return sorted(found.union(*map(_assets, found)))
+
+
+def _assets(module_file: str) -> list[str]:
+    """The files and folders beside a module whose names it mentions in quotes."""
+    beside = (PACKAGE / module_file).parent.iterdir()
+    named = (path for path in beside if f'"{path.name}"' in _text(module_file))
+    files = (file for path in named for file in (path, *path.glob("*")) if file.suffix in _ASSETS)
+    return [file.relative_to(PACKAGE).as_posix() for file in files]
 
 
 @cache

@@ -34,7 +34,7 @@ def run_tasks(
         closing(run(ordered, runtime, weights)) as events,
     ):
         for position, event in events:
-            share = event if isinstance(event, float) else 1.0
+            share = max(event, shares[position]) if isinstance(event, float) else 1.0
             bar.update(min((share - shares[position]) * ordered[position].cost, bar.total - bar.n))
             shares[position] = share
             if event is None or isinstance(event, TaskError):

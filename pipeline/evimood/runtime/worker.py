@@ -44,6 +44,10 @@ class Context:
     weights: Path = Path()
     report: Report = _ignore
 
+    def still_working(self) -> None:
+        """For a long step that cannot say how far it is. Silence is taken for a hang."""
+        self.report(0)
+
 
 @dataclass(frozen=True)
 class Task:

@@ -45,7 +45,7 @@ def fingerprints(study: Study) -> dict[str, dict[str, Any]]:
         },
         "severity": {"settings": params.severity.model_dump(mode="json")},
         "sequential": {"settings": params.sequential.model_dump(mode="json")},
-        "report": {"corpora": list(corpora), "settings": params.features.model_dump(mode="json")},
+        "report": {"corpora": list(corpora)},
     }
     return {
         stage: own | {"code": code_digest(f"evimood.stages.{stage}", CODE_LAYERS[stage], True)}

@@ -80,10 +80,13 @@ def probability_metrics(labels: np.ndarray, chances: np.ndarray, weights: np.nda
 
 
 def reliability(labels: np.ndarray, chances: np.ndarray) -> list[list[float]]:
-    """For each bin that has rows: the mean chance, the share of label 1, and the count."""
-    bins = _bins(chances)
-    members = [bins == own for own in np.unique(bins)]
-    return [[float(chances[m].mean()), float(labels[m].mean()), int(m.sum())] for m in members]
+    """For equal groups of rows, in order of chance: the mean chance and the share of label 1."""
+    count = int(np.clip(len(labels) // 15, 1, CALIBRATION_BINS))
+    groups = np.digitize(chances, np.quantile(chances, np.arange(1, count) / count))
+    return [
+        [float(chances[groups == n].mean()), float(labels[groups == n].mean())]
+        for n in np.unique(groups)
+    ]
 
 
 def _bins(chances: np.ndarray) -> np.ndarray:

@@ -74,7 +74,7 @@ def run(context: Context, passage: Passage) -> None:
         before, learner = learner, learner.learned(sample)
         if passage.endings is None:
             answers.append(_answer(learner, before, asked, passage.is_audited))
-        context.report(0)
+        context.still_working()
     for sample in passage.endings or ():
         answers.append(_answer(learner.learned(sample), learner, asked, passage.is_audited))
     stacked = {name: np.stack([own[name] for own in answers]) for name in answers[0]}

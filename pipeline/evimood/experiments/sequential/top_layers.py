@@ -20,12 +20,12 @@ class TopLayers(nn.Module):
         self._source = weights / MBERT.folder, count, device
         self.layers = deepcopy(load_mbert(self._source[0], device)[1].encoder.layer[-count:])
 
-    def inputs(self, sample: Sample, report: Callable[[float], None]) -> np.ndarray:
+    def inputs(self, sample: Sample, on_progress: Callable[[], None]) -> np.ndarray:
         """For each visit, its sentences' lengths and their states below the trained layers."""
         found = np.empty(len(sample), object)
         for position, sentences in enumerate(sample.tokens):
             found[position] = _frozen_states(*self._source, tuple(map(tuple, sentences)))
-            report(0)
+            on_progress()
         return found
 
     def forward(self, visits: np.ndarray | tuple) -> Tensor:

@@ -93,7 +93,7 @@ class NetworkLearner:
 
     def _inputs(self, sample: Sample) -> Any:
         if self.method.name == TOP_LAYERS:
-            return self.classifier.front.inputs(sample, self.context.report)  # type: ignore[operator]
+            return self.classifier.front.inputs(sample, self.context.still_working)  # type: ignore[operator]
         return torch.from_numpy(np.nan_to_num(sample.rows))  # a missing modality drives no unit
 
     def _optimise(
@@ -136,7 +136,7 @@ class NetworkLearner:
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
-                self.context.report(0)
+                self.context.still_working()
             if not loss.isfinite():
                 raise EvimoodError(
                     f"The loss of {self.method.name} stopped being a number. "

@@ -1,6 +1,6 @@
 """The method `evimood` and the baselines: all that is fitted once the networks are trained."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,15 +8,19 @@ import numpy as np
 from evimood.experiments.severity.familiarity import Familiarity
 from evimood.experiments.severity.readings import Readings
 from evimood.experiments.severity.ridge import Ridge, fit_ridge
-from evimood.experiments.summaries import is_present
-from evimood.settings.base import Kind
+from evimood.experiments.summaries import Summary, summarise, summary_matrices
+from evimood.experiments.timelines import Timeline
+from evimood.settings.base import KINDS, Kind
 from evimood.settings.scales import Scale
 from evimood.statistics.blending import Blend, fit_blend
 from evimood.statistics.calibration import Calibration, Forecast
 
 GENDERS = ("female", "male", "other")
 _PRIOR = 0.5  # for the networks, for the constant, and for the ridges together
-_NEARLY_ALL = 0.9
+_SHORTEST = 0.1  # the share of training visits that count as short
+_LEAST_SHARE = 0.1
+
+Outline = tuple[Summary, list[int]]
 
 
 @dataclass(frozen=True)
@@ -24,23 +28,34 @@ class Inputs:
     """What the linear models and the baselines know of some visits."""
 
     summaries: Mapping[Kind, np.ndarray]
+    steps: np.ndarray  # (visits, KINDS): how much input there is
     genders: np.ndarray  # a position in GENDERS, or the one after them if it is unknown
 
+    @classmethod
+    def from_visits(
+        cls, outlines: Sequence[Outline], widths: Mapping[Kind, int], genders: Iterable[object]
+    ) -> "Inputs":
+        summaries, steps = zip(*outlines, strict=True)
+        numbers = [GENDERS.index(own) if own in GENDERS else len(GENDERS) for own in genders]
+        return cls(summary_matrices(summaries, widths), np.array(steps), np.array(numbers))
+
     def __getitem__(self, visits: np.ndarray) -> "Inputs":
-        return Inputs({k: rows[visits] for k, rows in self.summaries.items()}, self.genders[visits])
+        summaries = {kind: rows[visits] for kind, rows in self.summaries.items()}
+        return Inputs(summaries, self.steps[visits], self.genders[visits])
 
     def of(self, member: str) -> dict[Kind, np.ndarray]:
         return {kind: rows for kind, rows in self.summaries.items() if member in {kind, "all"}}
 
 
-def gender_numbers(genders: Sequence[object]) -> np.ndarray:
-    return np.array([GENDERS.index(own) if own in GENDERS else len(GENDERS) for own in genders])
+def outline(timeline: Timeline) -> Outline:
+    steps = [len(timeline.streams[kind].steps) if kind in timeline.streams else 0 for kind in KINDS]
+    return summarise(timeline), steps
 
 
 @dataclass(frozen=True)
 class Constants:
     typical: np.ndarray  # the training score of each gender, and last of everyone
-    presence: np.ndarray  # the share of training visits that had each modality
+    few_steps: np.ndarray  # for each of KINDS, what all but the shortest training visits had
 
 
 @dataclass(frozen=True)
@@ -59,12 +74,13 @@ class Ensemble:
             method: own.forecast(estimates[method], self.scale, spreads.get(method, 1.0))
             for method, own in self.calibrations.items()
         }
-        # Members that disagree have not learned enough, so their variance is epistemic too.
-        votes = [own["estimate"] for own in networks] + [estimates["ridge"]]
+        # Evidence counts observations, so it shrinks with the input. Disagreement is epistemic too.
+        share = self._input_shares(inputs).mean(axis=1).clip(_LEAST_SHARE)
+        disagreement = np.var([own["estimate"] for own in networks], axis=0)
         found["evimood"] = replace(
             found["evimood"],
             aleatoric=_mean(networks, "aleatoric"),
-            epistemic=_mean(networks, "epistemic") + np.var(votes, axis=0),
+            epistemic=_mean(networks, "epistemic") / share + disagreement,
         )
         return found
 
@@ -83,9 +99,15 @@ class Ensemble:
         return replace(self, calibrations=calibrations)
 
     def lacking(self, inputs: Inputs) -> dict[Kind, np.ndarray]:
-        """For each modality that nearly all training visits had, the visits without it."""
-        shares = zip(inputs.summaries.items(), self.constants.presence, strict=True)
-        return {kind: ~is_present(rows) for (kind, rows), share in shares if share >= _NEARLY_ALL}
+        """For each modality, the visits that have under half of what short training visits had."""
+        return dict(zip(KINDS, (2 * inputs.steps < self.constants.few_steps).T, strict=True))
+
+    def _input_shares(self, inputs: Inputs) -> np.ndarray:
+        """(visits, expected modalities): 1 for any visit that is not unusually short."""
+        few = self.constants.few_steps
+        if not few.any():
+            return np.ones((len(inputs.steps), 1))
+        return np.minimum(inputs.steps[:, few > 0] / few[few > 0], 1)
 
     def _estimates(self, networks: Sequence[Readings], inputs: Inputs) -> dict[str, np.ndarray]:
         linear = {
@@ -102,12 +124,11 @@ class Ensemble:
         }
 
     def _spread(self, networks: Sequence[Readings], inputs: Inputs) -> np.ndarray:
-        """No calibration vouches for a visit that lacks a modality, so it gets the median's width."""
+        """No calibration vouches for a visit with less input, so its width nears the median's."""
         spread = self.blend.spread(_mean(networks, "doubt"))
         blind, usual = (np.abs(self.calibrations[m].errors).mean() for m in ("median", "evimood"))
-        for lacks in self.lacking(inputs).values():
-            spread = np.where(lacks, np.maximum(spread, max(1, blind / (usual or 1))), spread)
-        return spread
+        shortfall = 1 - self._input_shares(inputs).min(axis=1)
+        return spread + shortfall * np.maximum(max(1, blind / (usual or 1)) - spread, 0)
 
 
 def fit_ensemble(
@@ -136,11 +157,11 @@ def fit_ensemble(
     if len(set(inputs.genders)) > 1:
         baselines["gender"] = by_gender
     calibrations = {m: Calibration.of(own, scores, subjects, scale) for m, own in baselines.items()}
-    presence = np.array([is_present(rows).mean() for rows in inputs.summaries.values()])
+    few_steps = np.quantile(inputs.steps, _SHORTEST, axis=0, method="lower")
     return Ensemble(
         scale,
         {name: ridge for name, (ridge, _) in fitted.items()},
-        Constants(_typical(scores, inputs.genders, scale), presence),
+        Constants(_typical(scores, inputs.genders, scale), few_steps),
         blend,
         {"evimood": calibration, **calibrations},
         {kind: Familiarity.of(rows, folds) for kind, rows in inputs.summaries.items()},

@@ -23,6 +23,11 @@ _THIN = "evimood.experiments.severity.thinning:read_thinned"
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]  # the visits to train, validate and test on
 
 
+def steps_left(steps: np.ndarray | int, rate: float) -> np.ndarray:
+    """At a missing rate. A modality that is there keeps at least one."""
+    return np.maximum(np.round(steps * (1 - rate)), np.sign(steps)).astype(int)
+
+
 @dataclass(frozen=True)
 class Tuning:
     """Fine-tuning the appearance backbone for one fit."""

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from evimood.experiments.model_files import Tensors, read_model, write_model
-from evimood.experiments.severity.ensemble import Constants, Ensemble, Inputs, gender_numbers
+from evimood.experiments.severity.ensemble import Constants, Ensemble, Inputs, Outline, outline
 from evimood.experiments.severity.familiarity import Familiarity
 from evimood.experiments.severity.readings import Readings
 from evimood.experiments.severity.ridge import Ridge
-from evimood.experiments.summaries import summarise, summary_matrices
 from evimood.experiments.timelines import visit_timeline
 from evimood.extractors.datasets import Features
 from evimood.extractors.recipes import require_same_recipes
@@ -22,6 +21,8 @@ from evimood.settings.scales import Scale
 from evimood.settings.severity import SeveritySettings
 from evimood.statistics.blending import Blend
 from evimood.statistics.calibration import Calibration
+
+_VISITS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -82,21 +83,23 @@ class SeverityModel:
             for tensors in self.networks
         ]
         encoders = [self._encoder(tensors) for tensors in self.networks]
+        rate, listed = self.settings.segments.steps_per_second, list(visits)
         rows: list[list[Readings]] = [[] for _ in networks]
-        summaries = []
-        for recordings in visits:
-            own = visit_timeline(
-                features, recordings, kinds, self.settings.segments.steps_per_second
-            )
-            summaries.append(summarise(own))
+        outlines: list[Outline] = []
+        for start in range(0, len(listed), _VISITS_AT_ONCE):
+            chunk = listed[start : start + _VISITS_AT_ONCE]
+            timelines = [visit_timeline(features, recordings, kinds, rate) for recordings in chunk]
+            outlines += map(outline, timelines)
             for network, encoder, found in zip(networks, encoders, rows, strict=True):
-                seen = own.with_appearance(encoder.embeddings(own.crops)) if encoder else own
-                found.append(network.readings([network.scaled(seen)]))
+                seen = (
+                    own.with_appearance(encoder.embeddings(own.crops)) if encoder else own
+                    for own in timelines
+                )
+                found.append(network.readings(map(network.scaled, seen)))
         readings: list[Readings] = [
             {name: np.concatenate([row[name] for row in own]) for name in own[0]} for own in rows
         ]
-        matrices = summary_matrices(summaries, self.about["summary_widths"])
-        return readings, Inputs(matrices, gender_numbers(list(genders)))
+        return readings, Inputs.from_visits(outlines, self.about["summary_widths"], genders)
 
     def _encoder(self, tensors: Tensors) -> Any:
         if not any(name.startswith("encoder.") for name in tensors):

@@ -1,14 +1,15 @@
 """One EviDep network with the scaling that was fitted beside it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
 
 from evimood.experiments.severity.readings import SegmentOutputs
-from evimood.experiments.severity.segments import collate, even_positions
+from evimood.experiments.severity.segments import Segment, collate, even_positions
 from evimood.experiments.summaries import inverse_deviation, known_moments
 from evimood.experiments.timelines import EMBEDDINGS, Timeline
 from evimood.networks.evidep import EviDep
@@ -83,6 +84,7 @@ class Network:
     ) -> None:
         self.scalers, self.score_moments = scalers, score_moments
         self.settings, self.device = settings, device
+        self.on_progress: Callable[[], None] = lambda: None
         self.usual_scale = np.ones(1)  # of its Student-t, among the validation visits
         self.widths = {kind: scaler.width for kind, scaler in scalers.items()}
         self.module = EviDep({str(k): w for k, w in self.widths.items()}, settings.network).to(
@@ -104,32 +106,36 @@ class Network:
         }
         return Timeline(timeline.length, streams)
 
-    def readings(self, scaled: Sequence[Timeline]) -> dict[str, np.ndarray]:
+    def readings(self, scaled: Iterable[Timeline]) -> dict[str, np.ndarray]:
         found = self.outputs(scaled).readings(self.settings.network.output, *self.score_moments)
         if "shares" in found:
             found["doubt"] = found["scale"] / self.usual_scale
-            shares = np.zeros((len(scaled), 1 + len(KINDS)))
+            shares = np.zeros((len(found["scale"]), 1 + len(KINDS)))
             shares[:, [0, *(1 + KINDS.index(kind) for kind in self.widths)]] = found["shares"]
             found["shares"] = shares
         return found
 
     @torch.inference_mode()
-    def outputs(self, scaled: Sequence[Timeline]) -> SegmentOutputs:
+    def outputs(self, scaled: Iterable[Timeline]) -> SegmentOutputs:
+        """Visits are taken as they are needed, so they need not all fit in memory."""
         self.module.eval()
-        steps, count = self.settings.segments.steps, self.settings.segments.test
-        positions = [even_positions(timeline, steps, count) for timeline in scaled]
-        segments = [
-            (t, position) for t, own in zip(scaled, positions, strict=True) for position in own
-        ]
-        parts, at_once = [], max(1, _STEPS_PER_BATCH // steps)
-        for start in range(0, len(segments), at_once):
-            batch = collate(segments[start : start + at_once], self.widths, steps, self.device)
-            output = self.module(batch)
+        steps, counts = self.settings.segments.steps, []
+
+        def each_segment() -> Iterator[Segment]:
+            for timeline in scaled:
+                positions = even_positions(timeline, steps, self.settings.segments.test)
+                counts.append(len(positions))
+                yield from ((timeline, position) for position in positions)
+
+        parts, segments = [], each_segment()
+        while chunk := list(islice(segments, max(1, _STEPS_PER_BATCH // steps))):
+            output = self.module(collate(chunk, self.widths, steps, self.device))
             parts.append((output.fused, output.branches, output.voting))
+            self.on_progress()
         fused, branches, voting = (
             torch.cat(own).cpu().numpy().astype(float) for own in zip(*parts, strict=True)
         )
-        starts = np.cumsum([0, *map(len, positions)])[:-1]
+        starts = np.cumsum([0, *counts])[:-1]
         return SegmentOutputs(fused, branches, voting, starts)
 
     def tensors(self) -> dict[str, np.ndarray]:

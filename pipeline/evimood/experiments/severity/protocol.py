@@ -1,7 +1,7 @@
 """The severity experiment: who is held out, what is fitted, what is predicted."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from evimood.experiments.jobs import Job
 from evimood.experiments.model_files import read_part
 from evimood.experiments.overlap import sketch
 from evimood.experiments.severity.cohort import build_cohort
-from evimood.experiments.severity.ensemble import Ensemble, Inputs, fit_ensemble, gender_numbers
-from evimood.experiments.severity.fits import Fit, FitPlanner, Parts
+from evimood.experiments.severity.ensemble import Ensemble, Inputs, Outline, fit_ensemble, outline
+from evimood.experiments.severity.fits import Fit, FitPlanner, Parts, steps_left
 from evimood.experiments.severity.held_out import HeldOut, details
 from evimood.experiments.severity.model import SeverityModel
 from evimood.experiments.severity.readings import own_forecast
@@ -23,10 +23,7 @@ from evimood.experiments.severity.scored import Scored, detection_threshold, pop
 from evimood.experiments.severity.variants import DETERMINISTIC, variants
 from evimood.experiments.splits import subject_folds
 from evimood.experiments.summaries import (
-    Summary,
     is_present,
-    summarise,
-    summary_matrices,
     summary_widths,
 )
 from evimood.experiments.timelines import Timeline, visit_timeline
@@ -82,12 +79,12 @@ class SeverityExperiment:
         if obstacle or not len(self.sources[-1].visits):
             raise NotRunError(f"after extraction, {last.name} {obstacle or 'has no visit to test'}")
         self._subjects = self.visits.subject.to_numpy(str)
-        summaries: list[Summary] = []
-        timelines = self._timelines(kinds, summaries)
+        outlines: list[Outline] = []
+        timelines = self._timelines(kinds, outlines)
         self.cohort = build_cohort(timelines, self.visits.score.to_numpy(), self._subjects, scratch)
-        widths = summary_widths(summaries)
-        matrices = summary_matrices(summaries, {k: widths[k] for k in KINDS if k in widths})
-        self._inputs = Inputs(matrices, gender_numbers(self.visits.gender))
+        widths = summary_widths([summary for summary, _ in outlines])
+        in_order = {kind: widths[kind] for kind in KINDS if kind in widths}
+        self._inputs = Inputs.from_visits(outlines, in_order, self.visits.gender)
         self._planner = FitPlanner(store, self.cohort, backbone)
         divisions = [(seed, *own) for seed in settings.seeds for own in self._divisions()]
         if not self.held_out_split:  # the saved model, which comes first, learns from everyone
@@ -135,7 +132,8 @@ class SeverityExperiment:
             whole = self._inputs_of(own, own.test)
             thinned = read_part(own.members[0].thinning.entry, f"summaries-{rate}")
             summaries = {kind: thinned.get(kind, rows) for kind, rows in whole.summaries.items()}
-            forecasts = ensemble.forecasts(networks, Inputs(summaries, whole.genders))
+            steps = steps_left(whole.steps, rate)
+            forecasts = ensemble.forecasts(networks, Inputs(summaries, steps, whole.genders))
             for method in ("evidep", DETERMINISTIC):
                 readings = read_part(own.variants[method].thinning.entry, f"readings-{rate}")
                 forecasts[method] = own_forecast(readings)
@@ -174,13 +172,13 @@ class SeverityExperiment:
         sides = zip(self.sources, ("train", "test"), strict=True)
         return pd.concat([own.visits.assign(split=side) for own, side in sides], ignore_index=True)
 
-    def _timelines(self, kinds: list[Kind], summaries: list[Summary]) -> Iterator[Timeline]:
+    def _timelines(self, kinds: list[Kind], outlines: list[Outline]) -> Iterator[Timeline]:
         rate = self.settings.segments.steps_per_second
         with progress_bar(f"Pooling {self.sources[-1].features.name}", len(self.visits)) as bar:
             for source in self.sources:
                 for recordings in source.visits.recordings:
                     own = visit_timeline(source.features, recordings, kinds, rate)
-                    summaries.append(summarise(own))
+                    outlines.append(outline(own))
                     yield own
                     bar.update()
 
@@ -227,7 +225,9 @@ class SeverityExperiment:
 
     def _inputs_of(self, own: Round, visits: np.ndarray) -> Inputs:
         chosen = self._inputs[visits]
-        return Inputs({kind: chosen.summaries[kind] for kind in self._kinds(own)}, chosen.genders)
+        return replace(
+            chosen, summaries={kind: chosen.summaries[kind] for kind in self._kinds(own)}
+        )
 
     def _ensemble(self, own: Round) -> Ensemble:
         readings = [fit.read("validation") for fit in own.members]

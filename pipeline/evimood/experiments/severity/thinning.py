@@ -4,7 +4,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from evimood.experiments.model_files import prefixed
-from evimood.experiments.severity.fits import MISSING_RATES, Fit
+from evimood.experiments.severity.fits import MISSING_RATES, Fit, steps_left
 from evimood.experiments.severity.network import Network
 from evimood.experiments.summaries import summarise, summary_matrices, summary_widths
 from evimood.experiments.timelines import Stream, Timeline
@@ -20,7 +20,7 @@ def thinned(timeline: Timeline, rate: float, seed: int) -> Timeline:
     """
     generator, streams = np.random.default_rng(seed), {}
     for kind, stream in timeline.streams.items():
-        count = max(1, round(len(stream.steps) * (1 - rate)))
+        count = steps_left(len(stream.steps), rate)
         kept = np.sort(generator.permutation(len(stream.steps))[:count])
         streams[kind] = Stream(stream.values[kept], stream.steps[kept])
     return Timeline(timeline.length, streams)
@@ -29,17 +29,17 @@ def thinned(timeline: Timeline, rate: float, seed: int) -> Timeline:
 def read_thinned(context: Context, fit: Fit) -> None:
     device = torch_device(context.device, threads=1)
     network = Network.from_tensors(fit.read("network"), fit.settings, device)
-    tensors = {}
+    network.on_progress, tensors = context.still_working, {}
     for rate in MISSING_RATES:
-        readings, summaries = [], []
-        for seed, visit in enumerate(fit.test):
-            readings.append(
-                network.readings([network.scaled(thinned(fit.timeline(visit), rate, seed))])
-            )
-            summaries.append(summarise(thinned(fit.cohort.timeline(visit), rate, seed)))
-            context.report(rate)
-        joined = {name: np.concatenate([own[name] for own in readings]) for name in readings[0]}
-        tensors |= prefixed(f"readings-{rate}", joined)
+        scaled = (
+            network.scaled(thinned(fit.timeline(n), rate, seed)) for seed, n in enumerate(fit.test)
+        )
+        tensors |= prefixed(f"readings-{rate}", network.readings(scaled))
+        summaries = [
+            summarise(thinned(fit.cohort.timeline(n), rate, seed))
+            for seed, n in enumerate(fit.test)
+        ]
+        context.report(rate)
         tensors |= prefixed(
             f"summaries-{rate}", summary_matrices(summaries, summary_widths(summaries))
         )

@@ -49,6 +49,7 @@ def train(context: Context, fit: Fit) -> None:
     scalers = fit_scalers(map(fit.timeline, fit.train), len(fit.train), components)
     scores = fit.cohort.scores[fit.train]
     network = Network(scalers, np.array([scores.mean(), scores.std() or 1]), fit.settings, device)
+    network.on_progress = context.still_working
     steps = sum(fit.cohort.lengths)
     is_large = 4 * steps * sum(network.widths.values()) > _MOST_BYTES_HELD
 

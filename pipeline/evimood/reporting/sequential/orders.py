@@ -62,7 +62,7 @@ def shown_name(method: str) -> str:
 
 def results(name: str, own: Summary) -> Iterator[Block]:
     domains, methods = [d["name"] for d in own["domains"]], main_methods(own)
-    seeds = f"Pooled over {counted(len(own['settings']['seeds']), 'split')}."
+    seeds = f"From {counted(len(own['settings']['seeds']), 'split')}."
     yield Table(
         f"{name}-domains",
         "The domains, in the order learned",

@@ -157,8 +157,8 @@ def detection(own: SeverityResults) -> Iterator[Block]:
     yield Figure(
         f"{own.name}-calibration",
         "Calibration of the probability",
-        "Visits are grouped by tenths of the stated probability. Honest probabilities follow the "
-        f"dashed line; a point that rests on few visits can stray far by chance. {own.n}",
+        "Each point is an equal group of visits. Honest probabilities follow the "
+        f"dashed line; small groups stray by chance. {own.n}",
         [
             figures.lines(
                 "Stated against observed",

@@ -30,7 +30,7 @@ class SeverityResults:
     @property
     def n(self) -> str:
         visits = counted(self["tested_visits"], "held-out visit")
-        return f"n = {visits} of {counted(self['tested_subjects'], 'subject')}."
+        return f"n\u00a0=\u00a0{visits} of {counted(self['tested_subjects'], 'subject')}."
 
     @property
     def error(self) -> tuple[str, str]:
@@ -80,9 +80,7 @@ class SeverityResults:
         ]
         coverage, level = own["coverage"], self["nominal_coverage"]
         held = (
-            "**fell short**: they"
-            if coverage[2] < level
-            else "**kept their promise** as far as this sample shows: they"
+            "**fell short**: they" if coverage[2] < level else "**show no clear shortfall**: they"
         )
         return (
             f"On {counted(self['tested_subjects'], 'held-out subject')}, {opening}. "

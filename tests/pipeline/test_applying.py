@@ -1,0 +1,157 @@
+"""`predict`, `evaluate` and `learn`, on models from a real run."""
+
+import json
+import pickle
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from safetensors.numpy import load_file
+
+import evimood
+from evimood.runtime.digests import file_digest
+from evimood.runtime.files import read_json, write_json
+from evimood.study.creating import DEMO
+from support.browser import checked_page, chromium
+from support.media import demo_video, silence, speech, write_video, write_wav
+from support.studies import TINY_TRAINING, command, repro, set_params, write
+
+KINDS = ["voice", "face", "text"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = evimood.init(tmp_path_factory.mktemp("trained"))
+    set_params(folder, TINY_TRAINING)
+    table = pd.read_csv(DEMO / "interviews-en.csv").assign(
+        video=lambda t: str(DEMO) + "/" + t.video
+    )
+    first = table[:24].assign(split=["train"] * 20 + ["test"] * 4)
+    for name, rows in ("here", first), ("there", table[24:38]):
+        rows.to_csv(folder / f"{name}.csv", index=False)
+        options = {"scale": "phq8", "participant_only": True, "kinds": KINDS}
+        evimood.add(name, folder / f"{name}.csv", "table", study=folder, **options)
+    set_params(folder, {"severity.corpora": ["here"], "sequential.orders.start": ["here"]})
+    repro(folder, "severity", "sequential")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(study):
+    return study / "models" / "severity" / "here" / "model"
+
+
+@pytest.fixture(scope="module")
+def held_out(model):
+    return pd.read_parquet(model.parent / "predictions.parquet").query("method == 'evimood'")
+
+
+def test_predict_gives_the_pipelines_own_prediction_with_no_study(study, model, held_out, tmp_path):
+    received = shutil.copytree(model, tmp_path / "received")
+    visit = pd.read_csv(study / "here.csv").iloc[-1]
+    files = (visit.video, write(tmp_path / "words.txt", visit.text))
+    found = json.loads(
+        command(tmp_path, "evimood", "predict", received, *files, "--json").splitlines()[-1]
+    )
+    expected = held_out.iloc[-1][["estimate", "low", "high", "probability", "epistemic"]].to_dict()
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-3)
+    assert found["evidence"].keys() == {"shared", *KINDS}
+    assert "not a diagnosis" in found["notice"]
+    assert "20 synthetic subjects of here" in found["notice"]
+    assert "## Performance" in (received / "README.md").read_text(encoding="utf-8")
+
+
+def test_a_table_gets_reasons_where_there_is_nothing_to_go_on(model, tmp_path):
+    write_wav(tmp_path / "silence.wav", silence(5))
+    write_wav(tmp_path / "noise.wav", np.random.default_rng(0).normal(0, 0.1, 80_000))
+    write_wav(tmp_path / "speech.wav", speech(50))
+    write_video(
+        tmp_path / "wall.mp4", [np.full((120, 160, 3), 90, np.uint8)] * 40, sound=speech(50)
+    )
+    write(tmp_path / "broken.wav", "damaged")
+    rows = [f"{name},{name}.wav,," for name in ("silence", "noise", "broken", "speech")]
+    rows += ["wall,,wall.mp4,", f"foreign,,{demo_video(50)},{'量子色动力学的渐近自由 ' * 5}"]
+    table = write(tmp_path / "visits.csv", "\n".join(["subject,audio,video,text", *rows]))
+    found = {own.subject: own for own in evimood.predict(model, table, participant_only=True)}
+    answered = found.pop("speech")
+    assert answered.low < answered.estimate < answered.high
+    assert "less face and text" in str(answered)
+    reasons = {
+        "silence": "too little speech",
+        "noise": "too little speech",
+        "wall": "too little face",
+    }
+    reasons |= {
+        "broken": "broken.wav: it is not audio",
+        "foreign": "far from the training data in its text",
+    }
+    for name, reason in reasons.items():
+        assert reason in found[name].declined
+        assert found[name].estimate is found[name].probability is None
+
+
+def test_evaluate_uses_only_unseen_subjects_and_can_recalibrate(study, model, held_out, tmp_path):
+    same = evimood.evaluate(model, "here", study).predictions.query("method == 'evimood'")
+    np.testing.assert_allclose(
+        same.estimate, held_out.set_index("subject").estimate[same.subject], atol=1e-3
+    )
+
+    result = evimood.evaluate(model, "there", study, recalibrate=tmp_path / "local")
+    assert {"evimood", "evidep", "ridge", "median", "local-median"} == set(
+        result.summary["methods"]
+    )
+    assert "of 14 visits" in str(result)
+    assert read_json(tmp_path / "local" / "model.json")["calibrated_on"]["corpus"] == "there"
+    with pytest.raises(evimood.EvimoodError, match="calibrated on there"):
+        evimood.evaluate(tmp_path / "local", "there", study)
+    with pytest.raises(evimood.EvimoodError, match="already exists"):
+        evimood.evaluate(model, "there", study, recalibrate=tmp_path / "local")
+    with chromium() as browser, checked_page(browser, result.page) as page:
+        assert page.locator(".panels > svg").count() > 8
+
+
+def test_learn_needs_no_earlier_corpus_and_gives_the_studys_model(study, tmp_path):
+    site = evimood.init(tmp_path / "site")
+    evimood.add("there", study / "there.csv", "table", study=site, scale="phq8", kinds=["text"])
+    received = shutil.copytree(
+        study / "models" / "sequential" / "start" / "model", site / "received"
+    )
+    assert "balanced accuracy on there" in str(evimood.evaluate(received, "there", site))
+    assert "Learned there" in command(
+        site, "evimood", "learn", "received", "there", "--out", "next"
+    )
+    ours, theirs = (
+        load_file(own / "weights.safetensors")
+        for own in (site / "next", study / "models/sequential/main/model")
+    )
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        np.testing.assert_allclose(ours[name], theirs[name], atol=1e-4)
+    for again in (
+        lambda: evimood.learn(site / "next", "there", site / "third", site),
+        lambda: evimood.evaluate(site / "next", "there", site),
+    ):
+        with pytest.raises(evimood.EvimoodError, match="learned there"):
+            again()
+    (found,) = evimood.predict(
+        site / "next", write(tmp_path / "a.txt", pd.read_csv(DEMO / "interviews-en.csv").text[50])
+    )
+    assert 0 < found.probability < 1
+    assert 0 < found.uncertainty < 1
+
+
+def test_a_model_folder_runs_no_code(model, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return open, (str(tmp_path / "sprung"), "w")
+
+    received = shutil.copytree(model, tmp_path / "received")
+    weights = write(received / "weights.safetensors", pickle.dumps(Trap()))
+    write_json(
+        received / "model.json",
+        read_json(model / "model.json") | {"weights_sha256": file_digest(weights)},
+    )
+    with pytest.raises(evimood.EvimoodError, match="Copy"):
+        evimood.predict(received, demo_video())
+    assert not (tmp_path / "sprung").exists()

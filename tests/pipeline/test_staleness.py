@@ -1,0 +1,180 @@
+"""Each setting, input, weight file, version and piece of code reruns just the stages it affects.
+
+DVC reruns a stage when its fingerprint changes, and the later ones if its outputs then do.
+"""
+
+from functools import reduce
+
+import grimp
+import pytest
+from pydantic import BaseModel
+
+import evimood
+from evimood.experiments.jobs import MODELLING_CODE
+from evimood.extractors import recipes
+from evimood.runtime import code, weights
+from evimood.runtime.layout import Study
+from evimood.settings.base import changed
+from evimood.settings.params import Params
+from evimood.stages.scan import CODE_LAYERS, fingerprints
+from support.miniatures import eatd
+from support.studies import write
+
+OTHER_VALUES = {
+    "preset": "paper",
+    "corpora": [],
+    "transfers": {},
+    "modalities": ["text", "voice"],
+    "seeds": [1],
+    "sweeps": "all",
+    "ablations": "all",
+    "interval_methods": "all",
+    "comparisons": "all",
+    "train": 3,
+    "epochs": 7,
+    "heads": 2,
+    "width": 32,
+    "experts": "cnn",
+    "branches": "shared",
+    "fusion": "mean",
+    "architecture": "caffe",
+    "channels": "bgr",
+    "mean": [1, 2, 3],
+    "deviation": [1, 2, 3],
+    "orders": {},
+    "by_recording": ["own"],
+    "cohorts": [20],
+    "divergence": "symmetric-kl",
+    "threshold": "global",
+    "workers": 1,
+    "device": "cpu",
+    "scheduler": "tcp://127.0.0.1:1",
+    "store": "elsewhere",
+    "weights": "elsewhere",
+}
+# These need other settings or files with them, and are varied below or in their own tests.
+NOT_ALONE = {"model", "enabled", "top_layers", "output", "pairs", "unseen", "transfers"}
+
+
+def leaves(section, prefix=""):
+    for name, value in section:
+        if isinstance(value, BaseModel):
+            yield from leaves(value, f"{prefix}{name}.")
+        elif name not in NOT_ALONE and prefix:
+            yield f"{prefix}{name}"
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    folder = evimood.init(tmp_path_factory.mktemp("stale"))
+    evimood.add("own", eatd(folder / "raw"), "eatd", study=folder)
+    return Study.open(folder)
+
+
+def affected(before, study):
+    return {stage for stage, found in fingerprints(study).items() if found != before[stage]}
+
+
+def test_every_setting(own):
+    before = fingerprints(own)
+    for key in leaves(Params()):
+        section, *_, name = key.split(".")
+        value = reduce(getattr, key.split("."), own.params)
+        if name in OTHER_VALUES:
+            value = OTHER_VALUES[name]
+        else:
+            value = (
+                not value
+                if isinstance(value, bool)
+                else value + 1
+                if isinstance(value, int)
+                else value * 0.9 or 1
+            )
+        expected = {"features": {"extract"}, "runtime": set()}.get(section, {section})
+        assert affected(before, Study(own.folder, changed(own.params, {key: value}))) == expected, (
+            key
+        )
+    for name, value in {
+        "cutoff": 60,
+        "split": "none",
+        "kinds": ["text"],
+        "label_means": "x",
+    }.items():
+        study = Study(own.folder, changed(own.params, {f"corpora.own.{name}": value}))
+        assert affected(before, study) == {"extract"}, name
+
+
+@pytest.mark.parametrize("name", ["positive.wav", "positive.txt", "label.txt"])
+def test_each_sort_of_input(own, name):
+    before, files = fingerprints(own), sorted((own.folder / "raw").rglob(name))
+    content = files[0].read_bytes()
+    files[0].touch()
+    assert not affected(before, own)
+    write(files[0], b"44" if name == "label.txt" else content + b"  ")
+    if name == "label.txt":
+        write(files[0].with_name("new_label.txt"), "55")
+    assert affected(before, own) == {"extract"}
+
+
+def test_weights_and_extractor_versions(own, monkeypatch):
+    settings = {"model": "mine.safetensors", "mean": [1, 1, 1], "deviation": [9, 9, 9]}
+    study = Study(own.folder, changed(own.params, {"features.appearance": settings}))
+    write(own.folder / "mine.safetensors", "first")
+    changes = [
+        (lambda: write(own.folder / "mine.safetensors", "second"), {"appearance"}),
+        (lambda: monkeypatch.setitem(weights.MBERT.files, "model.safetensors", "0"), {"text"}),
+        (lambda: monkeypatch.setitem(weights.FACE_MODELS.files, "x", "0"), {"face", "appearance"}),
+        (lambda: monkeypatch.setattr(weights, "SILERO_SHA256", "0"), {"voice"}),
+        *(
+            (lambda n=n: monkeypatch.setitem(recipes.VERSIONS, n, 99), {n})
+            for n in recipes.feature_recipes(study)
+        ),
+    ]
+    for change, extractors in changes:
+        before, old = fingerprints(study), recipes.feature_recipes(study)
+        change()
+        assert affected(before, study) == {"extract"}
+        assert {
+            name for name, new in recipes.feature_recipes(study).items() if new != old[name]
+        } == extractors
+
+
+@pytest.mark.parametrize(
+    ("file", "stages", "fits"),
+    [
+        ("media/audio.py", {"extract"}, set()),
+        ("extractors/voice.py", {"extract"}, set()),
+        ("corpora/errata.toml", {"extract"}, set()),
+        ("networks/wavelets.py", {"severity"}, {"severity.training"}),
+        ("networks/alignment.py", {"sequential"}, {"sequential.passages"}),
+        ("experiments/severity/ensemble.py", {"severity"}, set()),
+        ("experiments/sequential/contribution.py", {"sequential"}, {"sequential.passages"}),
+        ("reporting/figures.py", {"report"}, set()),
+        ("reporting/templates/style.css", {"report"}, set()),
+        ("runtime/pool.py", set(), set()),
+    ],
+)
+def test_each_component_of_the_code(own, monkeypatch, file, stages, fits):
+    def keys():
+        names = ("severity.training", "sequential.passages")
+        return {
+            name: code.code_digest(f"evimood.experiments.{name}", MODELLING_CODE) for name in names
+        }
+
+    before, old_keys, text = fingerprints(own), keys(), code._text
+    monkeypatch.setattr(code, "_text", lambda name: text(name) + "\n" * (name == file))
+    assert affected(before, own) == stages
+    assert {name for name, key in keys().items() if key != old_keys[name]} == fits
+
+
+def test_a_fingerprint_misses_no_import():
+    graph = grimp.build_graph("evimood", cache_dir=None)
+    for stage, layers in CODE_LAYERS.items():
+        covered = code.code_files(f"evimood.stages.{stage}", layers, True)
+        modules = {
+            f"evimood.{file[:-3].replace('/', '.')}" for file in covered if file.endswith(".py")
+        }
+        imported = {
+            name for own in modules for name in graph.find_modules_directly_imported_by(own)
+        }
+        assert {name for name in imported if name[8:].startswith(layers)} <= modules
