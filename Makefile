@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run test lint install lock
+.PHONY: run test lint wheel-check install lock
 
 run: install
 	"$(BIN)/dvc" repro
@@ -15,6 +15,9 @@ lint: install
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+
+wheel-check: install
+	"$(BIN)/python" scripts/wheel_check.py
 
 install: .venv/installed
 

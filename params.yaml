@@ -26,13 +26,13 @@ features:
   face:
     frames_per_second: 15  # a slower video gives all its frames
   appearance:
-    frames_per_second: 5
+    frames_per_second: 5  # at most that of `face`
     model: timm/resnet50.a1_in1k  # ImageNet-trained; or another repository, folder or file
     pixels: 112  # the side of the aligned face crop
     architecture: torchvision  # or caffe, the original layout, as in VGGFace2's models
     channels: rgb  # or bgr
     mean:  # three numbers on the scale 0 to 255; by default, the model's own
-    deviation:
+    deviation:  # likewise
     keep_crops: false  # true writes face images to features/ and the store
   text:
     keep_tokens: false  # true writes the words, as token ids, to features/ and the store
@@ -44,7 +44,7 @@ severity:
   corpora: [interviews-en] # each is trained and tested by itself
   transfers: {}  # train on one corpus and test on another, as in a-to-b: {train: a, test: b}
   modalities: [voice, face, appearance, text]  # of these, each corpus uses those it has
-  seeds: [0]
+  seeds: [0]  # everything is trained again for each
   folds: 5  # of cross-validation by subject, for a corpus with no split of its own
   repeats: 1  # of that cross-validation
   inner_folds: 4  # of the training subjects; one network for each
@@ -59,11 +59,11 @@ severity:
     train: random  # or a number of evenly spaced segments to draw from
     test: 10  # evenly spaced segments, whose predictions are averaged
   network:
-    width: 64
+    width: 64  # of every layer
     layers: 1  # of the temporal encoder
-    heads: 4
-    wavelet_levels: 3
-    dropout: 0.1
+    heads: 4  # of attention; they must divide the width
+    wavelet_levels: 3  # 0 leaves out the frequency refinement
+    dropout: 0.1  # after attention and after each feed-forward layer
     embedding_components: 128  # kept of appearance and of text
     experts: mixed  # or cnn, transformer, reversed, one
     gate: true  # false gives every frequency band its expert in full
@@ -71,24 +71,24 @@ severity:
     fusion: evidence  # or mean
     output: evidential  # ablations and interval methods set gaussian, quantiles or point
   training:
-    updates: 200
+    updates: 200  # of the weights, for each network
     epochs:  # if given, it decides the number of updates
-    batch_size: 16
-    learning_rate: 0.001
+    batch_size: 16  # segments
+    learning_rate: 0.001  # of Adam
     burn_in: 0.2  # the share of updates over which squared error gives way to the evidential loss
     oversampling: 0.5  # of rare, severe scores: 0 is none, 1 evens them out
     loss:  # the paper's weights
-      alignment: 1.0
-      reconstruction: 0.001
-      orthogonality: 0.05
-      auxiliary: 0.2
-      evidence_penalty: 0.0001
+      alignment: 1.0  # of the shared parts (CMD)
+      reconstruction: 0.001  # of the pooled features from their two parts
+      orthogonality: 0.05  # between shared and private parts
+      auxiliary: 0.2  # of each branch's own loss
+      evidence_penalty: 0.0001  # on evidence for a wrong estimate
   fine_tuning:  # of the appearance backbone, once for each network; it wants a GPU
     enabled: false  # needs features.appearance.keep_crops
-    updates: 500
-    batch_size: 64
-    learning_rate: 0.0001
-    oversampling: 0.5
+    updates: 500  # of the backbone's weights
+    batch_size: 64  # face crops
+    learning_rate: 0.0001  # of Adam
+    oversampling: 0.5  # as above
 
 sequential:
   preset: default  # or paper: its four orders, sample rules and comparisons
@@ -110,17 +110,17 @@ sequential:
     separation: 0.35  # how far one subject may move it, in deviations of the added noise
     least_per_class: 5  # a site with fewer training subjects of either label adds nothing
   classifier:  # of every method that is a network
-    width: 128
-    epochs: 20
-    batch_size: 64
-    learning_rate: 0.001
+    width: 128  # of its hidden layer
+    epochs: 20  # for each domain
+    batch_size: 64  # visits
+    learning_rate: 0.001  # of Adam
     annealing_epochs: 10  # over which the penalty on misleading evidence comes in
   alignment:  # of udil-dd
     weight: 0.4  # of the MMD loss
     divergence: jensen-shannon  # or symmetric-kl
     threshold: by-class  # or global, or a fixed divergence
     negative_sensitivity: 0.0  # a class's threshold is its mean divergence plus this many deviations
-    positive_sensitivity: 0.0
+    positive_sensitivity: 0.0  # the same for label 1
     certain_share: 0.8  # of each class; the less certain rest is not aligned
 
 runtime:  # none of this changes a cache key

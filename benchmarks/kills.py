@@ -61,7 +61,8 @@ def main(kills=20):
             redone, is_same = finish(study), published(study) == published(clean)
             failures += not is_same or kept + redone != total
             print(
-                f"killed at {moment:4.1f} of {seconds:.1f} s: {kept} kept, {redone} extracted, identical: {is_same}"
+                f"killed at {moment:4.1f} of {seconds:.1f} s: {kept} kept, {redone} extracted, "
+                f"identical: {is_same}"
             )
     sys.exit(failures)
 

@@ -85,7 +85,8 @@ def intervals(repeats=1000):
     for scenario, count in product(SCENARIOS, SIZES):
         found = np.mean([one_repeat(scenario, count, generator) for _ in range(repeats)], axis=0)
         print(
-            f"{scenario:20}{count:9}  {found[0]:8.3f}  {found[1]:5.1f}  {found[2]:13.3f}  {found[3]:9.1f}"
+            f"{scenario:20}{count:9}  {found[0]:8.3f}  {found[1]:5.1f}  {found[2]:13.3f}  "
+            f"{found[3]:9.1f}"
         )
 
 

@@ -95,7 +95,7 @@ def test_every_setting(own):
             key
         )
     for name, value in {
-        "cutoff": 60,
+        "cutoff": 52,
         "split": "none",
         "kinds": ["text"],
         "label_means": "x",

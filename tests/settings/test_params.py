@@ -1,4 +1,6 @@
 import re
+import runpy
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
@@ -80,3 +82,9 @@ def test_the_template_states_every_setting_at_its_default():
     template = template_files()["params.yaml"]
     assert load_params(template).model_dump_json() == Params().model_dump_json()
     keys(Params(), YAML(typ="safe").load(template))
+
+
+def test_the_settings_page_is_current_and_explains_every_key():
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "settings_page.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["page"]()
+    assert "|  |\n" not in script["page"]()

@@ -26,6 +26,7 @@ def new_folder(path: str | Path, study: Study) -> Path:
     for output in study.severity_models, study.sequential_models, study.features:
         if folder.is_relative_to(output.resolve()):
             raise EvimoodError(
-                f"`dvc repro` replaces {output} whole, so {path} would be lost. Name another folder."
+                f"`dvc repro` replaces {output} whole, so {path} would be lost. Name another "
+                "folder."
             )
     return folder

@@ -81,8 +81,8 @@ class SeverityTest:
         model, level, networks = self.model, self.model.settings.coverage, self.answers.networks
         if (count := len(set(self._subjects))) < subjects_needed(level):
             raise EvimoodError(
-                f"Recalibrating a {level:.0%} interval needs {subjects_needed(level)} subjects, and "
-                f"the model answered for {count} of {self.features.name}. Add subjects."
+                f"Recalibrating a {level:.0%} interval needs {subjects_needed(level)} subjects, "
+                f"and the model answered for {count} of {self.features.name}. Add subjects."
             )
 
         def on(visits: np.ndarray) -> Any:
@@ -115,14 +115,14 @@ class SeverityTest:
             rest = sketch(features, recordings_of(visits[~is_held_out]))
             if not is_held_out.any() or rest != about["training_sketch"]:
                 raise EvimoodError(
-                    f"The model was trained on subjects of {features.name}, so that cannot test it. "
-                    "Choose another corpus, or read its study's report."
+                    f"The model was trained on subjects of {features.name}, so that cannot test "
+                    "it. Choose another corpus, or read its study's report."
                 )
             visits = visits[is_held_out].reset_index(drop=True)
         if overlaps(about.get("calibration_sketch", {}), features, recordings_of(visits)):
             raise EvimoodError(
-                f"The model's intervals were calibrated on {features.name}, so that cannot test them. "
-                "Evaluate the model from before the recalibration."
+                f"The model's intervals were calibrated on {features.name}, so that cannot test "
+                "them. Evaluate the model from before the recalibration."
             )
         return visits
 

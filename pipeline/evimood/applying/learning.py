@@ -26,14 +26,15 @@ class Learned:
 
     def __str__(self) -> str:
         return (
-            f"Learned {self.domains[-1]}. On its {counted(self.held_out_visits, 'held-out visit')}, balanced "
-            f"accuracy went from {self.before:.2f} to {self.after:.2f}.\n"
-            f"The model of {', '.join(self.domains)} is in {self.folder}"
+            f"Learned {self.domains[-1]}. On its "
+            f"{counted(self.held_out_visits, 'held-out visit')}, balanced accuracy went from "
+            f"{self.before:.2f} to {self.after:.2f}.\nThe model of {', '.join(self.domains)} is "
+            f"in {self.folder}"
         )
 
 
 def learn(model: str | Path, corpus: str, out: str | Path, study: str | Path = ".") -> Learned:
-    """Learns the corpus's training subjects with the model's own settings, and tests on the rest."""
+    """Learns the corpus's training subjects with the model's settings, and tests on the rest."""
     opened, before = Study.open(study), open_model(model)
     if not isinstance(before, SequentialModel):
         raise EvimoodError(f"{model} holds a severity model. Give one from models/sequential.")

@@ -70,7 +70,7 @@ def new_features(
 
 
 def _study_for(about: dict[str, Any], params: Path | None, scratch: Path) -> Study:
-    """The recipes pass through the settings' checks, so a model can name no file and no download."""
+    """The recipes pass through the settings' checks, so a model can name no file or download."""
     changes: dict[str, Any] = {"runtime.store": str(scratch / "store"), "runtime.scheduler": None}
     for recipe in filter(None, [*about["recipes"].values(), about["transcription"]]):
         if speech := recipe.get("speech"):
@@ -96,10 +96,9 @@ def _study_for(about: dict[str, Any], params: Path | None, scratch: Path) -> Stu
             case "text":
                 changes["features.text.keep_tokens"] = recipe.get("keep_tokens", False)
             case "transcript":
-                pinned = (
-                    name for name, own in WHISPERS.items() if own.identity == recipe["weights"]
-                )
-                changes |= {"features.transcription.model": name for name in pinned}
+                for name, pinned in WHISPERS.items():
+                    if pinned.identity == recipe["weights"]:
+                        changes["features.transcription.model"] = name
     given = load_params(params) if params else Params()
     chosen = Params(features=given.features, runtime=given.runtime)
     return Study((params or scratch / "none").absolute().parent, changed(chosen, changes))

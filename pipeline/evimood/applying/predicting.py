@@ -132,7 +132,10 @@ def _severity(
     model: SeverityModel, features: Features, visits: pd.DataFrame
 ) -> Iterator[Prediction]:
     answers, scale = SeverityAnswers.of(model, features, visits), model.ensemble.scale
-    notice = f"{_NOT_A_DIAGNOSIS} Its interval was calibrated on {population(model.about['calibrated_on'])}."
+    notice = (
+        f"{_NOT_A_DIAGNOSIS} Its interval was calibrated on "
+        f"{population(model.about['calibrated_on'])}."
+    )
     answered = _answered(model, answers)
     for visit, declined in zip(visits.itertuples(), answers.declined, strict=True):
         values = {} if declined else next(answered)
@@ -156,7 +159,8 @@ def _answered(model: SeverityModel, answers: SeverityAnswers) -> Iterator[dict[s
             "cutoff": scale.cutoff,
             "evidence": {name: float(own[n]) for name, own in shares.items() if own[n]},
             "flags": [
-                f"it has less {listed(missing)} than the model learned from, so the interval is wider"
+                f"it has less {listed(missing)} than the model learned from, so the interval is "
+                "wider"
             ]
             * bool(missing),
         }

@@ -41,7 +41,7 @@ class Timeline:
 
 
 def visit_timeline(
-    features: Features, recordings: list[str], kinds: list[Kind], steps_per_second: float
+    features: Features, recordings: list[str], kinds: Sequence[Kind], steps_per_second: float
 ) -> Timeline:
     tables = [
         {kind: rows for kind in kinds if (rows := features.rows(kind, recording))}

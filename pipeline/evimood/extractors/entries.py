@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from evimood.runtime.files import read_json, write_json
 from evimood.runtime.store import is_stored, storing
 
 Status = Literal["ok", "empty", "failed", "absent", "filtered"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 _ROW_GROUP_BYTES = 8 * 2**20
 
 

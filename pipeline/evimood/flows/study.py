@@ -16,6 +16,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 
 from evimood.errors import EvimoodError
+from evimood.extractors.entries import STATUSES
 from evimood.extractors.extraction import Extracted
 from evimood.extractors.running import tally
 from evimood.runtime import progress
@@ -24,7 +25,6 @@ from evimood.settings.base import KINDS, known_kinds
 from evimood.stages import extract
 
 _RETRY_SECONDS = [5.0, 30.0]
-_STATUSES = ("ok", "empty", "failed", "absent", "filtered")
 
 
 class PassingFailureError(Exception):
@@ -107,6 +107,4 @@ def _quality(extracted: list[Extracted]) -> Iterator[dict[str, Any]]:
     for own in extracted:
         counts = Counter((kind, r.outcome.status) for (_, kind), r in own.results.items())
         for kind in own.corpus.kinds:
-            yield {"corpus": own.corpus.name, "kind": kind} | {
-                s: counts[kind, s] for s in _STATUSES
-            }
+            yield {"corpus": own.corpus.name, "kind": kind} | {s: counts[kind, s] for s in STATUSES}

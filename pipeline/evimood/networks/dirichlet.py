@@ -30,6 +30,10 @@ class Classifier(nn.Module):
         features = self.features(self._standard(inputs))
         return features, self.alpha(features)
 
+    @property
+    def first_weights(self) -> Tensor:
+        return self.get_parameter("features.0.weight")
+
     def alpha(self, features: Tensor) -> Tensor:
         if self.family == "evidential":
             return softplus(self.evidence(features)) + 1

@@ -1,4 +1,4 @@
-"""What a page is made of. Prose may hold **bold** and `code`; a table's cells are only ever text."""
+"""What a page is made of. Prose may hold **bold** and `code`; a table's cells are plain text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -28,14 +28,18 @@ def write_card(folder: Path, summary: dict[str, Any] | None = None) -> None:
     parts += [
         "## Inputs and files",
         f"It reads {listed(about['recipes'])} features. model.json has their recipes, the settings "
-        "and the library versions. The files are JSON and safetensors, so opening them runs no code.",
+        "and the library versions. The files are JSON and safetensors, so opening them runs no "
+        "code.",
     ]
     write_text(folder / "README.md", "\n\n".join(parts) + "\n")
 
 
 def _severity(about: dict[str, Any], summary: dict[str, Any] | None) -> Iterator[str]:
     yield "## Training"
-    yield f"It estimates {about['scale']['title']}, and learned from {population(about['trained_on'])}."
+    yield (
+        f"It estimates {about['scale']['title']}, and learned from "
+        f"{population(about['trained_on'])}."
+    )
     yield (
         f"Its {percent(about['settings']['coverage'])} interval was calibrated on "
         f"{population(about['calibrated_on'])}. It holds on average over people like them."
@@ -71,12 +75,19 @@ def _sequential(about: dict[str, Any], summary: dict[str, Any] | None) -> Iterat
         yield (
             "Each site added noise to its part, so that a typical subject moves it by "
             f"{about['settings']['protection']['separation']:g} standard deviations. That is not "
-            "differential privacy: it does not hold against someone who has all of a site's other records."
+            "differential privacy: it does not hold against someone who has all of a site's "
+            "other records."
         )
     else:
-        yield "It has no protection against a test of who was trained on: share it as you would the features."
+        yield (
+            "It has no protection against a test of who was trained on: share it as you would "
+            "the features."
+        )
     if summary and (tests := list(filter(None, summary["membership"][about["method"]].values()))):
-        yield f"The strongest of four membership tests had an AUROC of {max(t['auroc'] for t in tests):.2f}."
+        yield (
+            "The strongest of four membership tests had an AUROC of "
+            f"{max(t['auroc'] for t in tests):.2f}."
+        )
 
 
 def _as_text(users_words: str) -> str:

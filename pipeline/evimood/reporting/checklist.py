@@ -8,8 +8,8 @@ from evimood.reporting.wording import listed, percent, with_ci
 
 _TOPICS = (
     "Title; Abstract; Background; Objectives; Sources of data; Participants; Data preparation; "
-    "Outcome; Predictors; Sample size; Missing data; Analytical methods; Class imbalance; Fairness; "
-    "Model output; Training against evaluation data; Ethical approval; Open science; "
+    "Outcome; Predictors; Sample size; Missing data; Analytical methods; Class imbalance; "
+    "Fairness; Model output; Training against evaluation data; Ethical approval; Open science; "
     "Patient and public involvement; Participant flow; Model development; Model specification; "
     "Model performance; Model updating; Interpretation; Limitations; Usability"
 )
@@ -52,21 +52,24 @@ def _answers(stored: Stored) -> dict[int, str]:
         11: "Visits with no outcome or no features were left out, and counted. A missing modality "
         "was masked, and a missing column took its training mean. No outcome was imputed.",
         12: " ".join(f"{own.name} was {own.protocol}." for own in severity)
-        + " Splits are by subject, and all scaling and tuning used training subjects. See the methods text.",
+        + " Splits are by subject, and nothing was fitted on held-out ones. See the methods text.",
         13: each(
             f"Rare severe scores were oversampled in training only, with exponent {oversampling}.",
             "In sequential learning both classes weighed the same, and probabilities assume that.",
         ),
         14: each(
-            "Error and coverage are given by gender and severity, where recorded. No adjustment was made.",
+            "Error and coverage are given by gender and severity, where recorded. No adjustment "
+            "was made.",
             "",
         ),
         15: each(
-            f"An estimate, a {percent(stored.params.severity.coverage)} interval, and the chance of reaching the scale's cut-off.",
-            "The sequential model gives a probability, called positive over 0.5, and an uncertainty.",
+            f"An estimate, a {percent(stored.params.severity.coverage)} interval, and the chance "
+            "of reaching the scale's cut-off.",
+            "The sequential model gives a probability, called positive over 0.5, and an "
+            "uncertainty.",
         ),
         16: "The Data page's cohort tables compare the splits of each corpus that has them.",
-        18: f"Code (18f): Evimood {version('evimood')}, with the settings under Provenance. Funding, "
+        18: f"Code (18f): Evimood {version('evimood')}, with the settings below. Funding, "
         "conflicts, protocol, registration and data sharing are for the authors.",
         20: " ".join(f"{own.name}: {own.manifest.subject.nunique()} subjects." for own in corpora)
         + " The Data page has the flow and their characteristics.",
@@ -81,7 +84,8 @@ def _answers(stored: Stored) -> dict[int, str]:
                 for own in severity
             ]
             + [
-                f"{name}: balanced accuracy {with_ci(own['methods']['evimood']['balanced_accuracy'])}."
+                f"{name}: balanced accuracy "
+                f"{with_ci(own['methods']['evimood']['balanced_accuracy'])}."
                 for name, own in orders.items()
             ]
         ),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evimood.extractors.datasets import Features
+from evimood.extractors.entries import STATUSES
 from evimood.reporting import figures
 from evimood.reporting.blocks import Block, Column, Figure, Heading, Table, count, share, text
 from evimood.reporting.wording import counted, listed
@@ -15,7 +16,6 @@ from evimood.runtime.digests import digest
 from evimood.statistics.bootstrap import resampled, with_interval
 from evimood.statistics.metrics import correlation
 
-_STATUSES = ("ok", "empty", "failed", "absent", "filtered")
 _NOTABLE_CORRELATION, _FEWEST_TO_CORRELATE = 0.2, 10
 _KEYS = ["subject", "visit"]
 
@@ -92,7 +92,10 @@ class CorpusReport:
         if doubted := quality[
             (quality.status == "ok") & quality.reason.notna()
         ].recording.nunique():
-            yield f"More than one person is seen in {counted(doubted, 'video')}: check that the participant was the one kept."
+            yield (
+                f"More than one person is seen in {counted(doubted, 'video')}: check that the "
+                "participant was the one kept."
+            )
         notable = [
             title.lower()
             for title, (_, rho) in self.shortcuts.items()
@@ -109,7 +112,8 @@ class CorpusReport:
             yield Figure(
                 f"data-{self.name}-scores",
                 "Scores by split and gender",
-                "Groups that differ here make a test unrepresentative, or gender a shortcut. A dashed grey line is the cut-off.",
+                "Groups that differ here make a test unrepresentative, or gender a shortcut. A "
+                "dashed grey line is the cut-off.",
                 [
                     figures.histograms(title, groups or {"all": scored.score}, scale)
                     for by, title in (("split", "By split"), ("gender", "By gender"))
@@ -171,19 +175,21 @@ class CorpusReport:
         return Table(
             f"data-{self.name}-cohort",
             "Cohort",
-            f"Gender and age count subjects; outcomes count visits.{f' Scores are {scale.title}.' if scale else ''}",
+            "Gender and age count subjects; outcomes count "
+            f"visits.{f' Scores are {scale.title}.' if scale else ''}",
             [text("Split"), *columns],
             [[name, *(_cell(own[column]) for column in columns)] for name, own in rows.items()],
         )
 
     def _quality(self) -> Iterator[Table]:
         quality, name = self.quality, f"data-{self.name}"
-        counts = pd.crosstab(quality.kind, quality.status).reindex(columns=_STATUSES, fill_value=0)
+        counts = pd.crosstab(quality.kind, quality.status).reindex(columns=STATUSES, fill_value=0)
         yield Table(
             f"{name}-kinds",
             "Recordings by kind of feature",
-            "Empty: no speech, face or words in it. Failed: missing or damaged. Absent: no such file. Filtered: left out by a setting.",
-            [text("Kind"), *(count(status.title()) for status in _STATUSES)],
+            "Empty: no speech, face or words in it. Failed: missing or damaged. Absent: no such "
+            "file. Filtered: left out by a setting.",
+            [text("Kind"), *(count(status.title()) for status in STATUSES)],
             _rows(counts.reset_index()),
         )
         problems = quality[quality.reason.notna()].sort_values(
@@ -224,7 +230,8 @@ class CorpusReport:
         yield Table(
             f"{name}-recordings",
             "Each recording",
-            "Click a heading to sort, and look at the least speech and the least tracked faces first.",
+            "Click a heading to sort, and look at the least speech and the least tracked faces "
+            "first.",
             [columns[column] for column in known],
             _rows(known),
         )

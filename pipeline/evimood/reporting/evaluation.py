@@ -22,7 +22,8 @@ def severity(
         yield Paragraph(
             f"A copy with intervals from these subjects is in the folder {recalibrated.name}. By "
             f"cross-validation they hold {percent(after['coverage'])} of the outcomes, with a mean "
-            f"width of {after['width']:.1f}. Its estimates are the same, unless it gives a diagnosis."
+            f"width of {after['width']:.1f}. Its estimates are the same, unless it gives a "
+            "diagnosis."
         )
     yield Paragraph(
         f"The model learned from {population(about['trained_on'])}. So did the baselines, except "
@@ -37,14 +38,16 @@ def severity(
 def sequential(name: str, summary: dict[str, Any], about: dict[str, Any]) -> Iterator[Block]:
     groups = summary["groups"]
     yield Paragraph(
-        f"After learning {listed(domain['name'] for domain in about['domains'])}, the model's balanced accuracy on "
-        f"{name} is **{with_ci(groups['everyone']['balanced_accuracy'])}**, where chance is 0.50."
+        f"After learning {listed(domain['name'] for domain in about['domains'])}, the model's "
+        f"balanced accuracy on {name} is **{with_ci(groups['everyone']['balanced_accuracy'])}**, "
+        "where chance is 0.50."
     )
     yield from _declined(name, summary)
     yield Table(
         f"{name}-measures",
         "Every measure",
-        "A probability over 0.5 is called positive. Brackets hold 95% intervals from resampling subjects.",
+        "A probability over 0.5 is called positive. Brackets hold 95% intervals from resampling "
+        "subjects.",
         [text("Group"), count("Visits"), *map(share, PER_DOMAIN.values())],
         [
             [group, own["visits"], *(own[key] for key in PER_DOMAIN)]
@@ -56,8 +59,8 @@ def sequential(name: str, summary: dict[str, Any], about: dict[str, Any]) -> Ite
 def _declined(name: str, summary: dict[str, Any]) -> Iterator[Block]:
     declined, offered = sum(summary["declined"].values()), summary["offered_visits"]
     yield Paragraph(
-        f"The model **declined {declined} of {counted(offered, 'visit')}** ({percent(declined / offered)})."
-        + " All figures are for the rest." * bool(declined)
+        f"The model **declined {declined} of {counted(offered, 'visit')}** "
+        f"({percent(declined / offered)})." + " All figures are for the rest." * bool(declined)
     )
     if declined:
         columns = [text("Reason"), count("Visits")]

@@ -17,7 +17,7 @@ from scipy.special import gammaln
 from evimood.settings.scales import Scale
 
 Arguments = ParamSpec("Arguments")
-Points = tuple[Sequence[Any], Sequence[Any]]
+Points = Sequence[Any]  # the x values, then the y values
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; markers differ as well.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9")

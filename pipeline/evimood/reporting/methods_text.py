@@ -41,8 +41,9 @@ def methods_text(stored: Stored) -> Methods:
     paragraphs += map(_severity, stored.severity)
     paragraphs += (" ".join(_sequential(own)) for own in stored.orders.values())
     paragraphs.append(
-        f"Confidence intervals are 95% percentile intervals from {RESAMPLES:,} bootstrap resamples of "
-        "the held-out subjects, paired between methods. They leave out the variation from training again."
+        f"Confidence intervals are 95% percentile intervals from {RESAMPLES:,} bootstrap "
+        "resamples of the held-out subjects, paired between methods. They leave out the "
+        "variation from training again."
     )
     return Methods(paragraphs)
 
@@ -58,9 +59,9 @@ def _features(extractor: str, recipe: dict[str, Any]) -> str:
     match extractor:
         case "voice":
             return (
-                "The participant's speech was found with Silero VAD [silero], and described at 100 Hz "
-                "by the eGeMAPSv02 low-level descriptors [eyben2016] from openSMILE [eyben2010], and "
-                "by 13 MFCCs and their deltas from librosa [mcfee2015]."
+                "The participant's speech was found with Silero VAD [silero], and described at "
+                "100 Hz by the eGeMAPSv02 low-level descriptors [eyben2016] from openSMILE "
+                "[eyben2010], and by 13 MFCCs and their deltas from librosa [mcfee2015]."
             )
         case "face":
             return (
@@ -74,7 +75,10 @@ def _features(extractor: str, recipe: dict[str, Any]) -> str:
         case "appearance":
             network = "an ONNX model" if recipe["architecture"] == "onnx" else "ResNet-50 [he2016]"
             origin = recipe["weights"].get("origin", "weights of the authors' choice")
-            return f"Aligned {recipe['pixels']} px face crops were embedded at {rate} by {network} ({origin})."
+            return (
+                f"Aligned {recipe['pixels']} px face crops were embedded at {rate} by {network} "
+                f"({origin})."
+            )
     return "Each sentence was embedded as the mean last state of multilingual BERT [devlin2019]."
 
 
@@ -88,38 +92,48 @@ def _severity(own: SeverityResults) -> str:
     )
     return (
         f"For {listed(own['corpora'])} ({counted(own['subjects'], 'subject')}), the outcome "
-        f"({own.scale.title}) was estimated from {listed(own['modalities'])} features, and the model was "
-        f"{own.protocol}, with {counted(len(settings['seeds']), 'seed')}. "
+        f"({own.scale.title}) was estimated from {listed(own['modalities'])} features, and the "
+        f"model was {own.protocol}, with {counted(len(settings['seeds']), 'seed')}. "
         + (
             "The official split puts some people on both sides. "
             if own["shares_people"]
             else "No subject was on both sides of a split. "
         )
-        + f"The training subjects were divided into {settings['inner_folds']} inner folds, and for each an "
-        f"EviDep network [evidep] with evidential outputs [amini2020], of width {network['width']}, was trained on the "
-        f"others for {length} (Adam, learning rate {training['learning_rate']:g}, batches of "
-        f"{training['batch_size']}) on {segments['seconds']:.3g} s segments at {segments['steps_per_second']:g} Hz"
-        f"{', after fine-tuning the appearance encoder on the same subjects' * own['fine_tuned']}. "
-        "Their mean was blended with ridge regressions and the training median, with weights from "
-        f"out-of-fold errors. The {percent(own['nominal_coverage'])} intervals were cross-conformal [vovk2015], "
-        "scaled by the evidential uncertainty, with each subject weighing the same [lee2023]."
+        + f"The training subjects were divided into {settings['inner_folds']} inner folds, "
+        "and for each an "
+        "EviDep network [evidep] with evidential outputs [amini2020], of width "
+        f"{network['width']}, was trained on the others for {length} (Adam, learning rate "
+        f"{training['learning_rate']:g}, batches of {training['batch_size']}) on "
+        f"{segments['seconds']:.3g} s segments at {segments['steps_per_second']:g} "
+        f"Hz{', after fine-tuning the encoder on those subjects' * own['fine_tuned']}. "
+        "Their mean was blended with ridge regressions and the training median, with weights "
+        f"from out-of-fold errors. The {percent(own['nominal_coverage'])} intervals were "
+        "cross-conformal [vovk2015], scaled by the evidential uncertainty, with each subject "
+        "weighing the same [lee2023]."
     )
 
 
 def _sequential(own: dict[str, Any]) -> Iterator[str]:
     settings, names = own["settings"], [domain["name"] for domain in own["domains"]]
     official = [domain["name"] for domain in own["domains"] if domain["held_out_split"]]
-    yield f"The domains {listed(names)} were learned in that order, with {counted(len(settings['seeds']), 'seed')}."
+    yield (
+        f"The domains {listed(names)} were learned in that order, with "
+        f"{counted(len(settings['seeds']), 'seed')}."
+    )
     if official:
         yield f"The corpus's own split was used for {listed(official)}."
     if len(official) < len(names):
         others = [name for name in names if name not in official]
-        yield f"Of {listed(others)}, {percent(settings['test_share'])} of each class's subjects were held out."
+        yield (
+            f"Of {listed(others)}, {percent(settings['test_share'])} of each class's subjects "
+            "were held out."
+        )
     rivals = [name for name in own["membership"] if name not in {"evimood", "udil-dd"}]
     yield (
-        "Each domain contributed a class-balanced ridge classifier and its centre, with Gaussian noise "
-        f"such that a typical subject moved them by {settings['protection']['separation']:g} standard "
-        "deviations, and a visit was classified by the nearest domains. This was compared with a "
-        f"reconstruction of UDIL-DD [udil2025], an evidential classifier [sensoy2018], and with {listed(rivals)}. "
-        f"Each method tried {counted(settings['trials'], 'setting')} on training subjects only."
+        "Each domain contributed a class-balanced ridge classifier and its centre, with Gaussian "
+        "noise such that a typical subject moved them by "
+        f"{settings['protection']['separation']:g} standard deviations, and a visit was "
+        "classified by the nearest domains. This was compared with a reconstruction of UDIL-DD "
+        f"[udil2025], an evidential classifier [sensoy2018], and with {listed(rivals)}. Each "
+        f"method tried {counted(settings['trials'], 'setting')} on training subjects only."
     )

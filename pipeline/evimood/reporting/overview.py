@@ -48,7 +48,8 @@ def blocks(stored: Stored) -> Iterator[Block]:
     yield Table(
         "fingerprints",
         "Data",
-        "A fingerprint covers the recordings' content, the feature recipes, the outcomes and the splits.",
+        "A fingerprint covers the recordings' content, the feature recipes, the outcomes and the "
+        "splits.",
         [text("Corpus"), text("Format"), count("Recordings"), text("Fingerprint")],
         [[name, *own.values()] for name, own in record["data"].items()],
     )

@@ -54,10 +54,10 @@ def run_on_cluster(
                     f"The Dask scheduler at {runtime.scheduler} dropped the work. "
                     "Finished work is kept; run it again."
                 )
-            error = future.exception() or future.result()
-            if isinstance(error, KilledWorker):
-                error = TaskError("every Dask worker that took it died")
-            yield futures[future], error
+            ending = future.exception() or future.result()
+            if isinstance(ending, KilledWorker):
+                ending = TaskError("every Dask worker that took it died")
+            yield futures[future], ending
 
 
 def _gpu_demand(client: Client, runtime: RuntimeSettings) -> dict[str, int] | None:

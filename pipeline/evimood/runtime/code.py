@@ -46,7 +46,7 @@ def _imported(file: str) -> list[str]:
     for statement in re.findall(r"^ *(from evimood\S* import (?:\([^)]*\)|.*))", _text(file), re.M):
         (node,) = ast.parse(statement).body
         assert isinstance(node, ast.ImportFrom)
-        names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
     return names
 
 

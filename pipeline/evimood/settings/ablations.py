@@ -42,7 +42,7 @@ EVIDEP_SWEEPS: dict[str, tuple[str, tuple[float, ...]]] = {
 INTERVAL_METHODS: dict[str, Changes] = {
     "nll": {"network.output": "gaussian"},
     **{name: {"network.output": "quantiles"} for name in ("qr", "cqr", "chr")},
-    **{name: EVIDEP_ABLATIONS["deterministic"] for name in ("cdp", "cdp-acc")},
+    **dict.fromkeys(("cdp", "cdp-acc"), EVIDEP_ABLATIONS["deterministic"]),
 }
 
 # The paper's five fixed thresholds are unknown. These span the divergences that occur.

@@ -111,4 +111,4 @@ class SeveritySettings(Section):
     def studies(self) -> dict[str, tuple[str, ...]]:
         """The corpora of each experiment, by its folder under models/severity."""
         transfers = {name: (own.train, own.test) for name, own in self.transfers.items()}
-        return {name: (name,) for name in self.corpora} | transfers
+        return {**{name: (name,) for name in self.corpora}, **transfers}

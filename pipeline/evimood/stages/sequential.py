@@ -1,4 +1,4 @@
-"""The `sequential` stage: learns each order of domains, and runs the analyses that are asked for."""
+"""The `sequential` stage: learns each order of domains, and runs the chosen analyses."""
 
 from pathlib import Path
 from typing import Any

@@ -41,7 +41,7 @@ def mean_with_interval(values: np.ndarray, subjects: np.ndarray) -> list[float] 
 
 
 def sign_flip_p_value(gains: np.ndarray, subjects: np.ndarray) -> float:
-    """The chance of a total gain this large if the two methods were exchangeable in each subject."""
+    """The chance of a total gain this large if each subject's two results were exchangeable."""
     totals = np.bincount(np.unique(subjects, return_inverse=True)[1], gains)
     signs = np.random.default_rng(0).integers(2, size=(RESAMPLES - 1, len(totals)), dtype=np.int8)
     as_large = (2 * signs - 1) @ totals >= totals.sum() - 1e-9

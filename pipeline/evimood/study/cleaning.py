@@ -80,6 +80,7 @@ def _staleness(study: Study) -> list[str]:
     with Repo(str(study.folder)) as repository:
         if repository.status().keys() - {"scan"}:
             return [
-                "The outputs are out of date. To free what has left the study, run `dvc repro`, then clean again."
+                "The outputs are out of date. To free what has left the study, run `dvc repro`, "
+                "then clean again."
             ]
     return []

@@ -29,7 +29,7 @@ def audit_order(order: Order) -> dict[str, dict[str, Any]]:
     """The final model on every domain; each difference on the domain that made it."""
     found = {}
     for method in order.tuned[0]:
-        groups = defaultdict(list)
+        groups: dict[str, list[Group]] = defaultdict(list)
         for own, passage in zip(order.rounds, order.by_method[method], strict=True):
             for test, name in _TESTS.items():
                 for stage, answers in enumerate(passage.answers(name)):

@@ -33,17 +33,13 @@ class Contribution:
     noise: np.ndarray  # the root mean square of what was added to the centre
 
     def log_odds(self, rows: np.ndarray, blocks: list[slice]) -> np.ndarray:
-        """A modality that the visit lacks has no say."""
-        shared = list(zip(blocks, self.intercepts, strict=False))
-        # A missing column takes the centre's value.
-        return sum(
-            np.where(
-                np.isnan(rows[:, block]).all(axis=1),
-                0,
-                self._filled(rows, block) @ self.weights[block] + intercept,
-            )
-            for block, intercept in shared
-        )
+        """A missing modality has no say; a missing column takes the centre's value."""
+        total = np.zeros(len(rows))
+        for block, intercept in zip(blocks, self.intercepts, strict=False):
+            own = rows[:, block]
+            filled = np.where(np.isnan(own), np.nan_to_num(self.centre[block]), own)
+            total += is_present(own) * (filled @ self.weights[block] + intercept)
+        return total
 
     def distances(self, rows: np.ndarray, blocks: list[slice]) -> np.ndarray:
         """(visits, modalities): squared, and erring on the far side by the noise's usual effect."""
@@ -56,12 +52,9 @@ class Contribution:
             found[:, number] = np.where(known > 0, np.maximum(unbiased, 0) + doubt, np.nan)
         return found
 
-    def _filled(self, rows: np.ndarray, block: slice) -> np.ndarray:
-        return np.where(np.isnan(rows[:, block]), np.nan_to_num(self.centre[block]), rows[:, block])
-
 
 def contribute(sample: Sample, blocks: list[slice], separation: float, trials: int) -> Contribution:
-    """`separation` bounds, in deviations of the noise, how far a typical subject moves the release."""
+    """`separation` is how far a typical subject moves the release, in deviations of the noise."""
     is_known = ~np.isnan(sample.rows).all(axis=0)
     whole = _Ridges(sample)
     penalties = np.geomspace(_STRONGEST_PENALTY, _WEAKEST_PENALTY, trials)

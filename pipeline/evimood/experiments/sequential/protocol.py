@@ -78,7 +78,7 @@ class Order:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        tables = []
+        tables: list[pd.DataFrame] = []
         for method, passages in self.by_method.items():
             for own, passage in zip(self.rounds, passages, strict=True):
                 chances = [expit(odds.astype(float)) for odds in passage.answers("log_odds")]

@@ -69,10 +69,10 @@ class NetworkLearner:
         self, sample: Sample, before: "NetworkLearner | None"
     ) -> tuple[np.ndarray, np.ndarray]:
         """A gradient of the first layer is a mix of the training rows, so its span holds them."""
-        log_odds, weights = self.predict(sample)[0], self.classifier.features[0].weight
+        log_odds, weights = self.predict(sample)[0], self.classifier.first_weights
         if before and before.stage:
             log_odds = log_odds - before.predict(sample)[0]
-            weights = weights - before.classifier.features[0].weight
+            weights = weights - before.classifier.first_weights
         rows = torch.from_numpy(np.nan_to_num(sample.rows))
         span = torch.linalg.qr(weights.T.cpu()).Q
         share = (rows @ span).norm(dim=1) / rows.norm(dim=1).clamp(min=1e-12)
@@ -108,7 +108,7 @@ class NetworkLearner:
         is_new = torch.arange(len(labels)) >= len(labels) - len(domains[-1][0])
         rate = options.learning_rate * self.method.pace
         extra = remedy.begin(classifier, inputs, labels, is_first=not self.stage)
-        groups = [
+        groups: list[dict[str, Any]] = [
             {
                 "params": [
                     *classifier.features.parameters(),

@@ -33,7 +33,7 @@ def of_uncertainty(tables: Tables) -> dict[str, Any]:
 
 
 def _error_by_uncertainty(rows: pd.DataFrame) -> dict[str, Any]:
-    """By the sum of the two variances. AUSE is in points of the scale, as the paper's seems to be."""
+    """By the sum of the two variances. AUSE is in points of the scale."""
     errors, total = (rows.estimate - rows.score).abs().to_numpy(), rows.aleatoric + rows.epistemic
     quartiles = np.array_split(np.argsort(total.to_numpy(), kind="stable"), min(4, len(rows)))
     subjects = rows.subject.to_numpy(str)

@@ -58,7 +58,7 @@ def build_cohort(
     sizes: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(scores) + 1, int))
     lengths, digests = [], []
     for position, (own, score) in enumerate(zip(timelines, scores, strict=True), 1):
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "crops": np.frombuffer(b"".join(own.crops), np.uint8),
             "crop-ends": np.cumsum([len(crop) for crop in own.crops], dtype=np.int64),
         }
@@ -69,10 +69,10 @@ def build_cohort(
         running = hashlib.sha256(f"{own.length} {score}".encode())
         for name, array in arrays.items():
             running.update(f"{name}{array.shape}".encode())
-            running.update(array)
+            running.update(array.data)
             sizes[name][position] = array.size
             with (folder / name).open("ab") as file:
-                file.write(array)
+                file.write(array.data)
         lengths.append(own.length)
         digests.append(running.hexdigest())
     people = np.unique(subjects, return_inverse=True)[1]

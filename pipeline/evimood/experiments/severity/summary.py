@@ -127,7 +127,7 @@ def _method(
 
 def _subgroups(rows: pd.DataFrame, scale: Scale, level: float) -> list[dict[str, Any]]:
     bands = pd.Categorical(rows.score.map(scale.band), list(scale.bands))
-    groups = [("gender", *own) for own in rows.groupby("gender")]
+    groups: list[tuple[Any, ...]] = [("gender", *own) for own in rows.groupby("gender")]
     groups += [("severity", *own) for own in rows.groupby(bands, observed=True)]
     return [
         {"by": by, "group": name, "subjects": int(own.subject.nunique())}

@@ -3,7 +3,7 @@
 import numpy as np
 from safetensors.numpy import save_file
 
-from evimood.experiments.model_files import prefixed
+from evimood.experiments.model_files import Tensors, prefixed
 from evimood.experiments.severity.fits import MISSING_RATES, Fit, steps_left
 from evimood.experiments.severity.network import Network
 from evimood.experiments.summaries import summarise, summary_matrices, summary_widths
@@ -29,7 +29,8 @@ def thinned(timeline: Timeline, rate: float, seed: int) -> Timeline:
 def read_thinned(context: Context, fit: Fit) -> None:
     device = torch_device(context.device, threads=1)
     network = Network.from_tensors(fit.read("network"), fit.settings, device)
-    network.on_progress, tensors = context.still_working, {}
+    network.on_progress = context.still_working
+    tensors: Tensors = {}
     for rate in MISSING_RATES:
         scaled = (
             network.scaled(thinned(fit.timeline(n), rate, seed)) for seed, n in enumerate(fit.test)

@@ -1,6 +1,8 @@
 """The rows of `appearance` for one video."""
 
 import json
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -29,13 +31,17 @@ class AppearanceOutput:
 
     def __init__(self, request: Request, context: Context, drafts: ExitStack) -> None:
         self._recipe = recipe = request.recipe
-        device = torch_device(context.device, context.threads)
-        self._embed, width = _load(request.model, json.dumps(recipe), device, context.threads)
+        # With cores to spare, one tracks the next frames while the others embed the last.
+        threads, self._overlaps = max(1, context.threads - 1), context.threads > 1
+        device = torch_device(context.device, threads)
+        self._embed, width = _load(request.model, json.dumps(recipe), device, threads)
         crop_column = {"crop": pa.binary()} if recipe["keep_crops"] else {}
         schema = timed_schema(embedding=embedding_type(width), **crop_column)
         self.writer = drafts.enter_context(writing(request, schema))
         self._spool = drafts.enter_context(SpooledTemporaryFile(32 * 2**20))  # noqa: SIM115
         self._spooled = pa.ipc.new_stream(self._spool, schema)
+        self._background = drafts.enter_context(ThreadPoolExecutor(1))
+        self._embedding: deque[Future[None]] = deque()
         self._sampler = Sampler(recipe["frames_per_second"])
         self._batch_size = _BATCH_CROPS[device.type]
         self._batch: dict[float, np.ndarray] = {}
@@ -46,25 +52,29 @@ class AppearanceOutput:
             self._batch[time] = aligned_crop(picture, face.mesh, self._recipe["pixels"])
             self._people.append(face.person)
         if len(self._batch) == self._batch_size:
-            self._embed_batch()
+            self._hand_over(left_running=2 * self._overlaps)
 
     def write(self, tracker: Tracker) -> None:
-        self._embed_batch()
+        self._hand_over(left_running=0)
         self._spooled.close()
         self._spool.seek(0)
         is_kept = map(tracker.is_main, self._people)
         for rows in pa.ipc.open_stream(self._spool):
             self.writer.add_batch(rows.filter([next(is_kept) for _ in range(rows.num_rows)]))
 
-    def _embed_batch(self) -> None:
-        if not self._batch:
-            return
-        crops = np.stack(list(self._batch.values()))
-        columns = {"time": list(self._batch), "embedding": self._embed(crops)}
+    def _hand_over(self, left_running: int) -> None:
+        if self._batch:
+            self._embedding.append(self._background.submit(self._embed_batch, self._batch))
+            self._batch = {}
+        while len(self._embedding) > left_running:
+            self._embedding.popleft().result()
+
+    def _embed_batch(self, batch: dict[float, np.ndarray]) -> None:
+        crops = np.stack(list(batch.values()))
+        columns = {"time": list(batch), "embedding": self._embed(crops)}
         if self._recipe["keep_crops"]:
             columns["crop"] = [cv2.imencode(".jpg", crop[..., ::-1])[1].tobytes() for crop in crops]
         self._spooled.write_batch(self.writer.batch_of(columns))
-        self._batch = {}
 
 
 @cache

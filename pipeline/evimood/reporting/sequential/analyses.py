@@ -109,7 +109,8 @@ def unseen(studies: Sequence[Summary]) -> Iterator[Block]:
     for number, own in enumerate(studies, 1):
         yield Table(
             f"unseen-{number}",
-            f"{own['unseen']}, after learning {listed(own['learned'])} (the paper's Tables 3 and 4)",
+            f"{own['unseen']}, after learning {listed(own['learned'])} (the paper's Tables 3 and "
+            "4)",
             "Whether uncertainty is higher on the unseen domain than on the learned ones' held-out "
             "visits. The matched figure weighs visits so that both sides have the same lengths; "
             "`length` uses a text's length alone. Brackets hold 95% intervals.",

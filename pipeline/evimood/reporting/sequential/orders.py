@@ -45,7 +45,10 @@ def concerns(own: Summary) -> Iterator[str]:
         name = domain["name"]
         if domain["too_few_to_protect"]:
             least = own["settings"]["protection"]["least_per_class"]
-            yield f"{name} has under {least} training subjects of one label, so evimood learned nothing from it."
+            yield (
+                f"{name} has under {least} training subjects of one label, so evimood learned "
+                "nothing from it."
+            )
         elif own["methods"]["evimood"]["domains"][name]["balanced_accuracy"][1] <= 0.5:
             yield f"On {name}, the model is not clearly better than chance."
         if domain["shares_people"]:
@@ -66,7 +69,8 @@ def results(name: str, own: Summary) -> Iterator[Block]:
     yield Table(
         f"{name}-domains",
         "The domains, in the order learned",
-        "Counts are for the first split. Labels that mean different things limit what one model can do.",
+        "Counts are for the first split. Labels that mean different things limit what one model "
+        "can do.",
         [
             *map(text, ("Domain", "Label", "Inputs")),
             *map(count, ("Training subjects", "Tested visits", "Positive")),
@@ -115,7 +119,8 @@ def results(name: str, own: Summary) -> Iterator[Block]:
     yield Table(
         f"{name}-gains",
         "Paired differences",
-        f"The balanced accuracy of evimood less the other's, on the same visits. {seeds} {_BRACKETS}",
+        f"The balanced accuracy of evimood less the other's, on the same visits. {seeds} "
+        f"{_BRACKETS}",
         [text("Domain"), *(Column(f"Gain over {other}", 3) for other in ours)],
         [
             *([domain, *(gain["domains"][domain] for gain in ours.values())] for domain in domains),
@@ -158,8 +163,8 @@ def per_domain(name: str, title: str, methods: dict[str, Any]) -> Iterator[Table
     yield Table(
         name,
         title,
-        "A probability over 0.5 is called positive. Probabilities, and their calibration error, are "
-        f"as if both labels were equally common. {_BRACKETS}",
+        "A probability over 0.5 is called positive. Probabilities, and their calibration error, "
+        f"are as if both labels were equally common. {_BRACKETS}",
         [text("Domain"), text("Method"), *map(share, PER_DOMAIN.values())],
         [
             [domain, shown_name(method), *(m["domains"][domain][key] for key in PER_DOMAIN)]
@@ -178,7 +183,8 @@ def ablations(name: str, own: Summary) -> Iterator[Block]:
         yield Table(
             f"{name}-thresholds",
             "Thresholds and other variants (the paper's Table 2)",
-            f"The last row has the paper's class-specific thresholds. Figures are after the last domain. {_BRACKETS}",
+            "The last row has the paper's class-specific thresholds. Figures are after the last "
+            f"domain. {_BRACKETS}",
             [
                 text("Method"),
                 Column("Balanced accuracy", 3),

@@ -45,9 +45,10 @@ def errors(own: SeverityResults) -> Iterator[Block]:
     yield Figure(
         f"{own.name}-estimates",
         "Estimates against true scores",
-        f"Each visit's estimate and {percent(own['nominal_coverage'])} interval, for the first seed "
-        f"and at most {MOST_VISITS_DRAWN} visits. A perfect estimate lies on the dashed line, and a "
-        "cross marks an interval that missed. A model that has learned nothing draws a flat band.",
+        f"Each visit's estimate and {percent(own['nominal_coverage'])} interval, for the first "
+        f"seed and at most {MOST_VISITS_DRAWN} visits. A perfect estimate lies on the dashed "
+        "line, and a cross marks an interval that missed. A model that has learned nothing draws "
+        "a flat band.",
         [
             figures.estimates_against_scores(
                 f"{method}: MAE {own['methods'][method]['mae'][0]:.2f}",
@@ -92,7 +93,8 @@ def intervals(own: SeverityResults) -> Iterator[Block]:
         f"{own.name}-intervals",
         f"{level} prediction intervals (the paper's Table III)",
         f"Coverage (PICP) should reach {level}; then the narrowest (MPIW, in points) is best. The "
-        f"interval score adds a fine for each miss to the width, so lower is better. {own.n} {BRACKETS}",
+        f"interval score adds a fine for each miss to the width, so lower is better. {own.n} "
+        f"{BRACKETS}",
         [
             *(text("Method"), share("Coverage"), Column("Width"), Column("Interval score")),
             *([share("Published coverage", 1), Column("Published width")] if published else []),
@@ -143,7 +145,8 @@ def detection(own: SeverityResults) -> Iterator[Block]:
         f"Detecting {what}",
         f"A visit is called positive if its estimate reaches {own.scale.cutoff:g}; a weak model's "
         "estimates seldom do. AUROC is 0.5 by chance. The Brier score and the calibration error "
-        f"judge the stated probability, and lower is better. {own.n} Positive: {own['tested_positive']}.",
+        f"judge the stated probability, and lower is better. {own.n} Positive: "
+        f"{own['tested_positive']}.",
         [
             *(text("Method"), share("Sensitivity"), share("Specificity"), share("PPV")),
             *(Column("AUROC"), Column("Brier score", 3), Column("Calibration error")),
@@ -196,7 +199,8 @@ def subgroups(own: SeverityResults) -> Iterator[Block]:
     )
     if "gender" not in own["methods"]:
         yield Paragraph(
-            "The training subjects' genders are unknown or all alike, so there is no gender baseline.",
+            "The training subjects' genders are unknown or all alike, so there is no gender "
+            "baseline.",
             "quiet",
         )
 

@@ -61,8 +61,8 @@ def ablations(own: SeverityResults) -> Iterator[Block]:
     yield Figure(
         f"{own.name}-sweeps",
         "Sensitivity to each setting (the paper's Figure 9)",
-        "The dashed line is evidep, and bars are 95% intervals. These are held-out results: choosing "
-        f"a setting by them would make its figure optimistic. {own.n}",
+        "The dashed line is evidep, and bars are 95% intervals. These are held-out results: "
+        f"choosing a setting by them would make its figure optimistic. {own.n}",
         panels,
     )
 
@@ -73,9 +73,9 @@ def training(own: SeverityResults) -> Iterator[Block]:
     yield Figure(
         f"{own.name}-evidence",
         "Shares of the evidence and of the blend",
-        "First, each branch's mean share of the networks' evidence; `shared` is what the modalities "
-        "have in common. It says how the networks weigh their inputs, not which input is right. "
-        "Second, the weights that out-of-fold errors gave the parts of evimood.",
+        "First, each branch's mean share of the networks' evidence; `shared` is what the "
+        "modalities have in common. It says how the networks weigh their inputs, not which input "
+        "is right. Second, the weights that out-of-fold errors gave the parts of evimood.",
         [
             figures.bars("Evidence in the networks", own["evidence_shares"], "Share, %"),
             figures.bars("Weights in evimood", blend, "Weight, %"),

@@ -8,11 +8,11 @@ from evimood.reporting.severity.results import SeverityResults
 from evimood.reporting.wording import counted, listed
 
 METHODS = Paragraph(
-    "**evimood** blends several EviDep networks with ridge regression and the median, and takes its "
-    "interval from errors on subjects whom each part did not train on. **evidep** is one network "
-    "with its own evidential interval, as in the paper. The baselines are **ridge**, on summaries "
-    "of the same features; **median**, which gives everyone the training median, or for a "
-    "diagnosis the prevalence; and **gender**, which gives each gender its own."
+    "**evimood** blends several EviDep networks with ridge regression and the median, and takes "
+    "its interval from errors on subjects whom each part did not train on. **evidep** is one "
+    "network with its own evidential interval, as in the paper. The baselines are **ridge**, on "
+    "summaries of the same features; **median**, which gives everyone the training median, or "
+    "for a diagnosis the prevalence; and **gender**, which gives each gender its own."
 )
 
 

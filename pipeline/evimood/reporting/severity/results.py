@@ -40,7 +40,7 @@ class SeverityResults:
     def methods(self, names: Any = MAIN_METHODS) -> dict[str, Any]:
         return {name: self["methods"][name] for name in names if name in self["methods"]}
 
-    def published(self, what: str) -> dict[str, list[float]]:
+    def published(self, what: str) -> dict[str, list[Any]]:
         is_paper = self.summary.get("settings", {}).get("preset") == "paper"
         is_comparable = is_paper and len(self["corpora"]) == 1
         return _PUBLISHED[what].get(self["format"], {}) if is_comparable else {}
@@ -60,9 +60,15 @@ class SeverityResults:
         own, (error, _) = self["methods"]["evimood"], self.error
         digits = 3 if self.scale.is_diagnosis else 2
         if self.scale.is_diagnosis:
-            opening = f"the AUROC for the diagnosis is {with_ci(own['auroc'])}, and the Brier score {own['brier'][0]:.3f}"
+            opening = (
+                f"the AUROC for the diagnosis is {with_ci(own['auroc'])}, and the Brier score "
+                f"{own['brier'][0]:.3f}"
+            )
         else:
-            opening = f"the estimate is off by {own['mae'][0]:.2f} points of {self.scale.title} on average"
+            opening = (
+                f"the estimate is off by {own['mae'][0]:.2f} points of {self.scale.title} on "
+                "average"
+            )
         rivals = {
             "median": "guessing the " + ("prevalence" if self.scale.is_diagnosis else "median"),
             "local-median": "this corpus's own median",
@@ -85,7 +91,8 @@ class SeverityResults:
         return (
             f"On {counted(self['tested_subjects'], 'held-out subject')}, {opening}. "
             f"The model {'. It '.join(clauses)}. Its {percent(level)} intervals {held} held "
-            f"{percent(coverage[0])} of the outcomes (95% CI {percent(coverage[1])} to {percent(coverage[2])})."
+            f"{percent(coverage[0])} of the outcomes (95% CI {percent(coverage[1])} to "
+            f"{percent(coverage[2])})."
         )
 
     @property
@@ -100,7 +107,8 @@ class SeverityResults:
         if self["calibration_subjects"] < self["subjects_needed"]:
             found.append(
                 f"A {percent(self['nominal_coverage'])} interval needs {self['subjects_needed']} "
-                f"training subjects and there are {self['calibration_subjects']}, so it is the whole scale."
+                f"training subjects and there are {self['calibration_subjects']}, so it is the "
+                "whole scale."
             )
         groups = [g for g in self["subgroups"]["evimood"] if g["subjects"] >= 5]
         if short := [g["group"] for g in groups if g["coverage"][2] < self["nominal_coverage"]]:
