@@ -3,14 +3,13 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from evimood.errors import EvimoodError
 from evimood.experiments.sequential.model import SequentialModel
-from evimood.experiments.visits import all_visits
 from evimood.experiments.severity.model import SeverityModel
+from evimood.experiments.visits import all_visits
 from evimood.extractors.datasets import Features
 from evimood.runtime.files import read_json, write_json
 

@@ -1,7 +1,9 @@
 """`evimood predict`: from raw files to an estimate, with no study."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -109,7 +111,9 @@ def predict(
         "face_region": area_option(face_region),
         "participant_only": participant_only,
     }
-    with TemporaryDirectory(prefix="evimood-") as scratch:
+    with TemporaryDirectory(prefix="evimood-") as scratch, ThreadPoolExecutor(1) as background:
+        if isinstance(opened, SeverityModel):  # torch takes seconds to load, while workers start
+            background.submit(import_module, "evimood.experiments.severity.network")
         features = new_features(
             opened.about, paths, options, Path(params) if params else None, Path(scratch)
         )

@@ -5,6 +5,7 @@ changes; tests/extractors/test_golden.py notices when that is due.
 """
 
 from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -113,6 +114,7 @@ def _require_same_recipe(kind: str, trained_on: Recipe, offered: Recipe) -> None
         )
 
 
+@cache
 def provenance(extractor: str) -> dict[str, str]:
     """Recorded beside the recipe, but in no key."""
     return {name: version(name) for name in ("evimood", "numpy", *_LIBRARIES[extractor])}
