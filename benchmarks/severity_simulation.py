@@ -107,7 +107,7 @@ def face_file(signal, severity, generator):
     return lead.join(table.round(3))
 
 
-def signals(repeats=3):
+def signals(repeats=1):
     generator = np.random.default_rng(0)
     with TemporaryDirectory() as scratch:
         study = evimood.init(Path(scratch) / "study")

@@ -1,8 +1,12 @@
 import pytest
 
+import evimood
 from evimood.errors import EvimoodError
-from evimood.settings.params import parse_params
+from evimood.settings.params import load_params, parse_params
 from evimood.settings.presets import for_corpus
+from evimood.study.creating import DEMO
+from support.miniatures import MINIATURES
+from support.studies import set_params
 
 FORMATS = ("avec2014", "daic-woz", "cmdc", "eatd", "modma")
 CORPORA = {f"my-{name}": {"format": name, "path": name} for name in FORMATS}
@@ -44,3 +48,11 @@ def test_one_change_gives_udils_orders_and_sample_rules():
 def test_a_misspelt_switch_gets_a_suggestion():
     with pytest.raises(EvimoodError, match=r"severity\.ablations.*Did you mean 'no-gate'"):
         parsed(severity={"ablations": ["nogate"]})
+
+
+def test_adding_a_corpus_leaves_the_papers_orders_whole(study):
+    for name in "eatd", "cmdc":
+        evimood.add(name, MINIATURES[name](study / name), name, study=study)
+    set_params(study, {"sequential.preset": "paper", "sequential.orders": {}})
+    evimood.add("posts", DEMO / "posts-zh.csv", "table", study=study)
+    assert load_params(study / "params.yaml").sequential.orders["task-1"] == ("cmdc", "eatd")

@@ -117,7 +117,7 @@ def _sequential(own: dict[str, Any]) -> Iterator[str]:
     settings, names = own["settings"], [domain["name"] for domain in own["domains"]]
     official = [domain["name"] for domain in own["domains"] if domain["held_out_split"]]
     yield (
-        f"The domains {listed(names)} were learned in that order, with "
+        f"A classifier learned one domain at a time, from {listed(names)}, with "
         f"{counted(len(settings['seeds']), 'seed')}."
     )
     if official:

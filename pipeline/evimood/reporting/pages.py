@@ -15,6 +15,7 @@ from evimood.reporting.exports import panel_names
 
 _TEMPLATES = Path(__file__).parent / "templates"
 LONGEST_WHOLE, ROWS_SHOWN = 60, 20  # a longer table is shown that many rows at a time
+_LONGEST_NAME = 32
 MOST_ROWS = 12_000  # that a page carries in all; the CSV files have every one
 
 
@@ -34,7 +35,7 @@ def render(
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters.update(prose=_prose, shown=_shown, panel_names=panel_names)
+    environment.filters.update(prose=_prose, shown=_shown, styles=_styles, panel_names=panel_names)
     script = (_TEMPLATES / "tables.js").read_text(encoding="utf-8")
     rows = sum(len(block.rows) for block in blocks if isinstance(block, Table))
     return environment.get_template("page.html").render(
@@ -55,6 +56,18 @@ def render(
 def _prose(text: str) -> Markup:
     bold = re.sub(r"\*\*(.+?)\*\*", r"<strong>\1</strong>", str(escape(text)))
     return Markup(re.sub(r"`(.+?)`", r"<code>\1</code>", bold))
+
+
+def _styles(table: Table) -> list[str]:
+    """For each column. Names stay on one line, and sentences wrap."""
+
+    def style(position: int) -> str:
+        if table.columns[position].digits is not None:
+            return "number"
+        is_prose = any(len(row[position] or "") > _LONGEST_NAME for row in table.rows)
+        return "prose" if is_prose else "name"
+
+    return [style(position) for position in range(len(table.columns))]
 
 
 def _shown(rows: Sequence[Sequence[Cell]], table: Table) -> list[list[str]]:

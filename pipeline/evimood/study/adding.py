@@ -64,6 +64,8 @@ def _join_orders(
 ) -> list[str]:
     if obstacle := sequential_obstacle(corpus, params.sequential):
         return [f"  Not in the sequential experiment: it {obstacle}."]
+    if params.sequential.preset == "paper":
+        return ["  The paper preset sets the sequential orders; they were left as they are."]
     lines = []
     for order, earlier in (params.sequential.orders or {_FIRST_ORDER: ()}).items():
         if overlap := [name for name in earlier if shared_people(corpus, corpora[name])]:

@@ -25,7 +25,7 @@ _TESTS = {
     "step_leverage": "Leverage test on the difference",
 }
 _TEST_COLUMNS = [
-    c for title in _TESTS.values() for c in (Column(f"{title}: AUROC"), share("TPR", 1))
+    c for title in _TESTS.values() for c in (Column(f"{title}: AUROC"), share(f"{title}: TPR", 1))
 ]
 _TEST_CAPTION = (
     "Someone holds the model, and one person's features and label, and asks whether that person "
@@ -118,9 +118,9 @@ def unseen(studies: Sequence[Summary]) -> Iterator[Block]:
                 *(
                     text("Method"),
                     Column("Seen: mean"),
-                    Column("SD"),
+                    Column("Seen: SD"),
                     Column("Unseen: mean"),
-                    Column("SD"),
+                    Column("Unseen: SD"),
                 ),
                 *(Column("AUROC"), Column("AUPR"), Column("AUROC, matched for length")),
             ],

@@ -31,11 +31,12 @@ _MATRICES = ("evimood", "udil-dd", "fine-tune", "pooled")
 def finding(own: Summary) -> str:
     ours = own["methods"]["evimood"]
     gains = {name: gain["mean"] for name, gain in ours["gain_over"].items()}
+    forgetting = f", and forgetting is {with_ci(ours['forgetting'])}" * (len(own["domains"]) > 1)
     return (
         f"After {counted(len(own['domains']), 'domain')}, the mean balanced accuracy is "
-        f"**{with_ci(ours['balanced_accuracy'])}**, where chance is 0.50, and forgetting is "
-        f"{with_ci(ours['forgetting'])}. The model **{verdict(gains['udil-dd'])} UDIL-DD**, with a "
-        f"gain of {with_ci(gains['udil-dd'])}. It {verdict(gains['pooled'])} training on all the "
+        f"**{with_ci(ours['balanced_accuracy'])}**, where chance is 0.50{forgetting}. "
+        f"The model **{verdict(gains['udil-dd'])} UDIL-DD**, with a gain of "
+        f"{with_ci(gains['udil-dd'])}. It {verdict(gains['pooled'])} training on all the "
         f"data together, with a gain of {with_ci(gains['pooled'])}."
     )
 

@@ -15,7 +15,7 @@ from evimood.reporting.blocks import (
     share,
     text,
 )
-from evimood.reporting.severity.results import MAIN_METHODS, SeverityResults
+from evimood.reporting.severity.results import FEWEST_FOR_INTERVAL, MAIN_METHODS, SeverityResults
 from evimood.reporting.wording import percent
 from evimood.settings.ablations import INTERVAL_METHODS
 
@@ -191,7 +191,11 @@ def subgroups(own: SeverityResults) -> Iterator[Block]:
         [
             [
                 method,
-                *(group[key] for key in ("by", "group", "subjects", "mae", "bias", "coverage")),
+                *(group[key] for key in ("by", "group", "subjects")),
+                *(
+                    group[key] if group["subjects"] >= FEWEST_FOR_INTERVAL else group[key][0]
+                    for key in ("mae", "bias", "coverage")
+                ),
             ]
             for method, groups in own["subgroups"].items()
             for group in groups

@@ -11,6 +11,7 @@ from evimood.reporting.wording import counted, listed, percent, verdict, with_ci
 from evimood.settings.scales import Scale
 
 MAIN_METHODS = ("evimood", "evidep", "ridge", "median", "local-median", "gender")
+FEWEST_FOR_INTERVAL = 5  # subjects; resampling fewer gives a falsely narrow one
 _PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text(encoding="utf-8"))
 
 
@@ -110,7 +111,7 @@ class SeverityResults:
                 f"training subjects and there are {self['calibration_subjects']}, so it is the "
                 "whole scale."
             )
-        groups = [g for g in self["subgroups"]["evimood"] if g["subjects"] >= 5]
+        groups = [g for g in self["subgroups"]["evimood"] if g["subjects"] >= FEWEST_FOR_INTERVAL]
         if short := [g["group"] for g in groups if g["coverage"][2] < self["nominal_coverage"]]:
             found.append(f"Intervals hold too few outcomes in these subgroups: {listed(short)}.")
         return found

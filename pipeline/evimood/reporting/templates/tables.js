@@ -35,7 +35,7 @@ for (const figure of document.querySelectorAll("figure.table")) {
     headers.forEach((other) => other.removeAttribute("aria-sort"));
     header.ariaSort = sign > 0 ? "ascending" : "descending";
     rows.sort((a, b) => {
-      if (header.className === "text") return sign * byText(a[n], b[n]);
+      if (header.className !== "number") return sign * byText(a[n], b[n]);
       const [x, y] = [asNumber(a[n]), asNumber(b[n])];
       return isNaN(x) - isNaN(y) || sign * (x - y) || 0; // empty cells stay last
     });
