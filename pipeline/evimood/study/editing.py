@@ -35,7 +35,9 @@ class ParamsEditor:
         section[key].append(item)
 
     def keep_first(self, keys: list[str]) -> None:
-        del self._section(keys[:-1])[keys[-1]][1:]
+        section, key = self._section(keys[:-1]), keys[-1]
+        del section[key][1:]
+        section.ca.items[key][_AFTER_VALUE].start_mark.column = 0  # its comment follows it back
 
     def parsed(self) -> Params:
         return parse_params(YAML(typ="safe", pure=True).load(self._text()), "these settings")
