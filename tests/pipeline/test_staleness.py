@@ -95,7 +95,7 @@ def test_every_setting(own):
             key
         )
     for name, value in {
-        "cutoff": 52,
+        "cutoff": 53.5,
         "split": "none",
         "kinds": ["text"],
         "label_means": "x",

@@ -23,6 +23,7 @@ def record_use(study: Study, stage: str, keys: Iterable[str], is_whole: bool) ->
     ledger = _ledgers(study.folder) / f"{stage}.txt"
     kept = set() if is_whole or not ledger.exists() else set(ledger.read_text().split())
     write_text(ledger, "\n".join(sorted(kept.union(keys))))
+    write_text(_ledgers(study.folder) / "store", str(study.store.root.resolve()))
     write_text(study.store.root / "studies" / digest(str(study.folder)), str(study.folder))
 
 
@@ -31,9 +32,11 @@ def used_keys(folder: Path) -> set[str]:
 
 
 def studies_of(store: Store) -> set[Path]:
-    """Those that have used the store, and still exist."""
+    """Those that use this very store. A copy of a store still names the original's studies."""
     named = (Path(note.read_text(encoding="utf-8")) for note in store.root.glob("studies/[!.]*"))
-    return {folder for folder in named if _ledgers(folder).is_dir()}
+    notes = {folder: _ledgers(folder) / "store" for folder in named}
+    own = str(store.root.resolve()).encode()
+    return {folder for folder, note in notes.items() if note.exists() and note.read_bytes() == own}
 
 
 @contextmanager

@@ -78,7 +78,7 @@ def _staleness(study: Study) -> list[str]:
     except EvimoodError:
         return ["The corpora cannot be read now, so all that the last run used was kept."]
     with Repo(str(study.folder)) as repository:
-        if repository.status().keys() - {"scan"}:
+        if any(not stage.endswith("scan") for stage in repository.status()):
             return [
                 "The outputs are out of date. To free what has left the study, run `dvc repro`, "
                 "then clean again."
