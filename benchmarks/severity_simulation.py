@@ -1,6 +1,6 @@
 """The severity method on simulated people, whose truth is known.
 
-python benchmarks/severity_simulation.py intervals   # a thousand repeats, with a stand-in model
+python benchmarks/severity_simulation.py intervals   # many repeats, with a stand-in model
 python benchmarks/severity_simulation.py signals     # the real networks, through `dvc repro`
 """
 
@@ -79,10 +79,11 @@ def one_repeat(scenario, count, generator):
     return found
 
 
-def intervals(repeats=1000):
+def intervals():
     generator = np.random.default_rng(0)
     print(f"{'':20}{'subjects':>9}  coverage  width   CDP coverage  CDP width")
     for scenario, count in product(SCENARIOS, SIZES):
+        repeats = min(1000, 200_000 // count)  # a large cohort varies less
         found = np.mean([one_repeat(scenario, count, generator) for _ in range(repeats)], axis=0)
         print(
             f"{scenario:20}{count:9}  {found[0]:8.3f}  {found[1]:5.1f}  {found[2]:13.3f}  "

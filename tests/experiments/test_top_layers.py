@@ -2,7 +2,8 @@ import numpy as np
 import torch
 
 from evimood.experiments.sequential.methods import TOP_LAYERS, Method
-from evimood.extractors.text import _mean_states, load_mbert
+from evimood.extractors.mbert import load_mbert
+from evimood.extractors.text import load_tokenizer, mean_states
 from evimood.runtime.weights import MBERT, fetch, weights_folder
 from evimood.runtime.worker import Context
 from evimood.settings.sequential import SequentialSettings
@@ -11,11 +12,12 @@ from support.samples import sample_of
 
 def test_the_top_layer_starts_as_mbert_and_only_its_copy_is_trained():
     fetch(MBERT, weights_folder())
-    tokenizer, model = load_mbert(weights_folder() / MBERT.folder, torch.device("cpu"))
+    folder = weights_folder() / MBERT.folder
+    tokenizer, model = load_tokenizer(folder), load_mbert(folder, torch.device("cpu"))
     sentences = [
         tokenizer.encode(text).ids for text in ("I am sad.", "Fine.", "So low.", "Good day.")
     ]
-    frozen = _mean_states(sentences, model, torch.device("cpu"))
+    frozen = mean_states(sentences, model)
     sample = sample_of(
         frozen / np.linalg.norm(frozen, axis=1, keepdims=True), np.array([1, 0, 1, 0])
     )
@@ -29,5 +31,5 @@ def test_the_top_layer_starts_as_mbert_and_only_its_copy_is_trained():
         first, last = (own.classifier.front(own._inputs(sample)) for own in (before, after))
     np.testing.assert_allclose(first, sample.rows, atol=1e-5)
     assert (first - last).abs().max() > 1e-3
-    np.testing.assert_array_equal(_mean_states(sentences, model, torch.device("cpu")), frozen)
+    np.testing.assert_array_equal(mean_states(sentences, model), frozen)
     assert ((after.predict(sample)[0] > 0) == sample.labels).all()

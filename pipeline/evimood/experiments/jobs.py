@@ -12,7 +12,7 @@ MODELLING_CODE = (
     "networks",
     "statistics",
     "extractors.appearance.backbones",
-    "extractors.text",
+    "extractors.mbert",
 )
 
 

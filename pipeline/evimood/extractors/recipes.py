@@ -26,7 +26,7 @@ _LIBRARIES = {
     "face": ("av", "ai-edge-litert", "opencv-python-headless"),
     "openface": ("pyarrow",),
     "appearance": ("av", "ai-edge-litert", "opencv-python-headless", "torch", "torchvision"),
-    "text": ("torch", "transformers", "tokenizers"),
+    "text": ("torch", "tokenizers"),
     "transcript": ("av", "silero-vad", "torch", "transformers"),
 }
 

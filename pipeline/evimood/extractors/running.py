@@ -24,7 +24,7 @@ _ONE_AT_A_TIME = {
     "transcript": "evimood.extractors.transcription:transcribe",
 }
 _TEXT_COST = 0.0005
-_TEXT_TASK_COST = 8.0
+_TEXT_TASK_COST = 3.0
 _UNPROBED_SECONDS = 900.0
 
 Planned = Request | Problem | Outcome

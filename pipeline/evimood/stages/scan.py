@@ -22,7 +22,7 @@ _MODELLING = ("stages", "reporting", "experiments", "networks", "statistics", "e
 CODE_LAYERS = {
     "extract": ("stages", "extractors", "corpora", "media", "settings.corpora", "settings.scales"),
     "severity": (*_MODELLING, "extractors.appearance.backbones", "settings"),
-    "sequential": (*_MODELLING, "extractors.text", "settings"),
+    "sequential": (*_MODELLING, "extractors.mbert", "settings"),
     "report": (*_MODELLING, "settings"),
 }
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from evimood.experiments.sequential.samples import Sample
-from evimood.extractors.text import load_mbert, packed_inputs
+from evimood.extractors.mbert import load_mbert
 from evimood.runtime.weights import MBERT
 
 
@@ -18,7 +18,7 @@ class TopLayers(nn.Module):
     def __init__(self, weights: Path, count: int, device: torch.device) -> None:
         super().__init__()
         self._source = weights / MBERT.folder, count, device
-        self.layers = deepcopy(load_mbert(self._source[0], device)[1].encoder.layer[-count:])
+        self.layers = deepcopy(load_mbert(self._source[0], device).layers[-count:]).requires_grad_()
 
     def inputs(self, sample: Sample, on_progress: Callable[[], None]) -> np.ndarray:
         """For each visit, its sentences' lengths and their states below the trained layers."""
@@ -33,19 +33,13 @@ class TopLayers(nn.Module):
         for lengths, states in [visits] if isinstance(visits, tuple) else visits:
             states = states.to(self._source[2])
             for layer in self.layers:
-                states = layer(states, lengths=lengths)
-            rows.append(states[0].mean(dim=0))
+                states = layer(states, lengths)
+            rows.append(states.mean(dim=0))
         return nn.functional.normalize(torch.stack(rows), dim=1)
 
 
 @cache
-@torch.no_grad()
 def _frozen_states(
     folder: Path, count: int, device: torch.device, sentences: tuple[tuple[int, ...], ...]
 ) -> tuple[list[int], Tensor]:
-    model, inputs = load_mbert(folder, device)[1], packed_inputs(sentences, device)
-    lengths = inputs.pop("lengths")
-    states = model.embeddings(**inputs)
-    for layer in model.encoder.layer[:-count]:
-        states = layer(states, lengths=lengths)
-    return lengths, states.cpu()
+    return list(map(len, sentences)), load_mbert(folder, device)(sentences, count).cpu()
