@@ -57,13 +57,12 @@ class SeverityTest:
         networks = self.answers.networks
         forecasts = self.model.ensemble.forecasts(networks, self._inputs)
         forecasts["evidep"] = own_forecast(networks[0])
-        if len(set(self._subjects)) > 1:  # the received median is a weak rival at a new site
-            middle = np.mean if self.scale.is_diagnosis else np.median
-            local = np.array(
-                [middle(self._scores[self._subjects != own]) for own in self._subjects]
-            )
-            calibration = Calibration.of(local, self._scores, self._subjects, self.scale)
-            forecasts["local-median"] = calibration.forecast(local, self.scale)
+        # The received median is a weak rival at a new site, so the model also meets the site's own.
+        # Leaving each subject out would push a median away from them, and flatter the model.
+        middle = np.mean if self.scale.is_diagnosis else np.median
+        local = np.full(len(self._scores), middle(self._scores))
+        calibration = Calibration.of(local, self._scores, self._subjects, self.scale)
+        forecasts["local-median"] = calibration.forecast(local, self.scale)
         found = HeldOut(self.scale, self.model.settings.coverage, self.model.about["threshold"])
         found.add(self.visits, forecasts, details(networks, networks[0]))
         return found

@@ -27,7 +27,7 @@ def severity(
         )
     yield Paragraph(
         f"The model learned from {population(about['trained_on'])}. So did the baselines, except "
-        "**local-median**: each subject gets the median of the others here.",
+        "**local-median**: the median of these very visits, which no constant guess can beat.",
         "quiet",
     )
     yield Heading("Results", "results")
