@@ -6,7 +6,7 @@ from contextvars import ContextVar
 
 from tqdm import tqdm
 
-# Hears each bar's title and the share that is done, whenever the bar is drawn.
+# Hears each bar's title and the share that is done, as the bar starts and whenever it is drawn.
 listener: ContextVar[Callable[[str, float], None] | None] = ContextVar("listener", default=None)
 
 
@@ -19,6 +19,8 @@ class _Bar(tqdm):
 
 def progress_bar(title: str, total: float) -> tqdm:
     """A bar with the time left. It appears after a moment, and seldom redraws in a log file."""
+    if listen := listener.get():
+        listen(title, 0)
     return _Bar(
         desc=title,
         total=total,
