@@ -4,17 +4,14 @@ from pathlib import Path
 
 from evimood.errors import EvimoodError
 from evimood.extractors.datasets import Features
-from evimood.extractors.recipes import feature_recipes, require_same_recipes
+from evimood.extractors.recipes import feature_recipes, require_extractable
 from evimood.runtime.layout import Study
 from evimood.stages import extract
 
 
 def current_features(study: Study, corpus: str, recipes: dict) -> Features:
     """Extracts what is missing. No other corpus is read, so none needs to be there."""
-    own = feature_recipes(study)
-    require_same_recipes(
-        recipes, {kind: own[recipe["extractor"]] for kind, recipe in recipes.items()}
-    )
+    require_extractable(recipes, feature_recipes(study))
     extract.run(study, [corpus])
     return Features(study.features / corpus)
 

@@ -13,6 +13,7 @@ from evimood.extractors.extraction import Extraction
 from evimood.extractors.recipes import (
     chosen_models,
     feature_recipes,
+    require_extractable,
     require_same_recipes,
     transcript_recipe,
 )
@@ -42,9 +43,7 @@ def new_features(
     study, transcription = _study_for(about, params, scratch), about["transcription"]
     recipes = feature_recipes(study)
     try:
-        require_same_recipes(
-            about["recipes"], {k: recipes[r["extractor"]] for k, r in about["recipes"].items()}
-        )
+        require_extractable(about["recipes"], recipes)
     except EvimoodError as error:
         raise EvimoodError(
             f"{error} If they differ in weights, name the backbone in a params.yaml, and give that "

@@ -97,6 +97,12 @@ def require_same_recipes(
     return shared
 
 
+def require_extractable(trained_on: Mapping[Kind, Recipe], by_extractor: dict[str, Recipe]) -> None:
+    """Before any work: these `feature_recipes` must be able to give a model its features."""
+    for kind, recipe in trained_on.items():
+        _require_same_recipe(kind, recipe, by_extractor[recipe["extractor"]])
+
+
 def _require_same_recipe(kind: str, trained_on: Recipe, offered: Recipe) -> None:
     """Features of two recipes have the same column names, but not the same meaning."""
     origins = {"openface": "imported from OpenFace files", "face": "computed from video"}

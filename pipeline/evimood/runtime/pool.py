@@ -61,7 +61,9 @@ def _run_here(tasks: list[Task], runtime: RuntimeSettings, weights: Path) -> Ite
     def take(may_use_gpu: bool) -> int | None:
         with lock:
             found = next((n for n, own in waiting.items() if may_use_gpu or not own.uses_gpu), None)
-            return None if found is None or not waiting.pop(found) else found
+            if found is not None:
+                del waiting[found]
+            return found
 
     def keep_busy(worker: Worker, may_use_gpu: bool) -> None:
         while (position := take(may_use_gpu)) is not None:

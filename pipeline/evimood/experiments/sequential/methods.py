@@ -8,6 +8,7 @@ import numpy as np
 from evimood.experiments.sequential.discriminant import Discriminant
 from evimood.experiments.sequential.samples import Sample
 from evimood.experiments.sequential.sites import Sites
+from evimood.runtime.worker import Context
 from evimood.settings.ablations import UDIL_ABLATIONS
 from evimood.settings.base import changed
 from evimood.settings.sequential import SequentialSettings
@@ -71,7 +72,7 @@ class Method:
         name = self.name if self.base == "evimood" else self.base
         return [name, self.settings.model_dump(include=used), self.pace, self.strength]
 
-    def start(self, blocks: list[slice], seed: int, **options: Any) -> Any:
+    def start(self, blocks: list[slice], seed: int, context: Context | None = None) -> Any:
         """A learner that has seen nothing."""
         settings = self.settings
         if self.base == "evimood":
@@ -81,7 +82,7 @@ class Method:
             return Discriminant(_SUMMED_SHRINKAGE * self.pace)
         from evimood.experiments.sequential.training import NetworkLearner  # loads torch
 
-        return NetworkLearner.untrained(self, blocks, seed, **options)
+        return NetworkLearner.untrained(self, blocks, seed, context)
 
 
 def compared(settings: SequentialSettings) -> list[Method]:

@@ -68,8 +68,7 @@ def run(context: Context, passage: Passage) -> None:
     asked = Sample.joined(passage.asked)
     asked = replace(asked, labels=np.zeros_like(asked.labels))
     method = passage.method
-    options = {} if method.base in {"evimood", "summed"} else {"context": context}
-    learner, answers = method.start(passage.blocks, passage.seed, **options), []
+    learner, answers = method.start(passage.blocks, passage.seed, context), []
     for sample in passage.stages:
         before, learner = learner, learner.learned(sample)
         if passage.endings is None:
