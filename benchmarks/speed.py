@@ -11,8 +11,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 from measuring import measure
+from precision import agreement, set_precision
 
 import evimood
 
@@ -93,12 +95,14 @@ def video(options, scratch):
 
 
 def text(options, scratch):
-    ours = measure("dvc", "repro", "extract", cwd=eatd_study(options, scratch, "text"))
-    compare(
-        "Text, against sentence-transformers",
-        ours,
-        baseline("text", scratch, answers(options, ".txt")),
-    )
+    theirs, embeddings = baseline("text", scratch, answers(options, ".txt")), []
+    for precision in "fp32", "int8":
+        study = eatd_study(options, scratch / precision, "text")
+        set_precision(study, precision)
+        ours = measure("dvc", "repro", "extract", cwd=study)
+        compare(f"Text in {precision}, against sentence-transformers", ours, theirs)
+        embeddings.append(np.stack(pd.read_parquet(study / "features/eatd/text").embedding))
+    print(f"  {agreement(*embeddings)}")
 
 
 def training(options, scratch):

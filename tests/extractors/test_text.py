@@ -1,20 +1,26 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics.pairwise import paired_cosine_distances
 from transformers import AutoModel, BertTokenizer
 
+from evimood.errors import EvimoodError
+from evimood.extractors.recipes import feature_recipes, require_extractable
 from evimood.extractors.requests import Input
 from evimood.extractors.sentences import split_sentences
 from evimood.runtime.weights import MBERT, weights_folder
-from support.extracting import run
+from evimood.study.creating import DEMO
+from support.extracting import DEFAULTS, INT8, RECIPES, run
 
 SENTENCES = ["I can't sleep at Café Zoë.", "我最近很累。", "أشعر بالحزن اليوم؟", "আমি ভালো আছি।"]
 
 
-def embed(*texts):
-    return [rows for rows, _ in run("text", *(Input(lines=((None, text),)) for text in texts))]
+def embed(*texts, study=DEFAULTS):
+    inputs = (Input(lines=((None, text),)) for text in texts)
+    return [rows for rows, _ in run("text", *inputs, study=study)]
 
 
 def test_it_matches_transformers_called_directly():
@@ -29,9 +35,19 @@ def test_it_matches_transformers_called_directly():
     assert rows.time.isna().all()
 
 
-def test_a_sentence_does_not_depend_on_its_batch():
-    (alone,) = embed(SENTENCES[1])
-    _, among_others = embed(" ".join(SENTENCES), SENTENCES[1])
+def test_int8_keeps_what_tells_sentences_apart_and_never_mixes_with_fp32():
+    text = " ".join([*SENTENCES, *pd.read_csv(DEMO / "letters-de.csv").text[:6]])
+    exact, quick = (np.stack(embed(text, study=own)[0].embedding) for own in (DEFAULTS, INT8))
+    centre = exact.mean(axis=0)
+    assert 0 < paired_cosine_distances(exact - centre, quick - centre).max() < 0.01
+    with pytest.raises(EvimoodError, match="differ from these in precision"):
+        require_extractable({"text": RECIPES["text"]}, feature_recipes(INT8))
+
+
+@pytest.mark.parametrize("study", [DEFAULTS, INT8])
+def test_a_sentence_does_not_depend_on_its_batch(study):
+    (alone,) = embed(SENTENCES[1], study=study)
+    _, among_others = embed(" ".join(SENTENCES), SENTENCES[1], study=study)
     np.testing.assert_allclose(alone.embedding[0], among_others.embedding[0], atol=1e-5)
 
 

@@ -1,3 +1,5 @@
+import tempfile
+
 import librosa
 import numpy as np
 import opensmile
@@ -6,6 +8,7 @@ import torch
 from scipy.signal import resample_poly
 from silero_vad import get_speech_timestamps, load_silero_vad
 
+from evimood.extractors.egemaps import Egemaps
 from support.extracting import rows_of, run_on
 from support.media import RATE, pictures, silence, speech, write_video, write_wav
 
@@ -32,7 +35,7 @@ def test_it_matches_silero_opensmile_and_librosa_called_directly(tmp_path):
         expected = smile.process_signal(stretch, RATE)
         times = expected.index.get_level_values("start").total_seconds() + start / RATE
         np.testing.assert_allclose(own.time, times, atol=1e-6)
-        np.testing.assert_allclose(own[expected.columns], expected, rtol=1e-6)
+        np.testing.assert_array_equal(own[expected.columns], expected)
         mfcc = librosa.feature.mfcc(
             y=stretch, sr=RATE, n_mfcc=13, n_fft=400, hop_length=160, n_mels=40, center=False
         )
@@ -40,6 +43,16 @@ def test_it_matches_silero_opensmile_and_librosa_called_directly(tmp_path):
         np.testing.assert_allclose(own.filter(like="mfcc_"), cepstral, atol=1e-3)
         compared += len(own)
     assert rows.shape == (compared, 1 + 25 + 26)
+
+
+def test_opensmile_keeps_nothing_from_one_stretch_to_the_next(tmp_path, monkeypatch):
+    (tmp_path / "José").mkdir()  # openSMILE takes ASCII paths only
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "José"))
+    egemaps, smile = Egemaps(), opensmile.Smile("eGeMAPSv02", "lld")
+    assert egemaps.names == smile.feature_names
+    for samples in np.tile(speech(1), 8), speech(2)[8000:10400], speech(2):
+        found = egemaps((samples * 32768).astype(np.int16))
+        np.testing.assert_array_equal(found, smile(samples, RATE)[0])
 
 
 @pytest.mark.parametrize(("peak", "rate"), [(0.01, RATE), (0.01, 44_100), (3.0, RATE)])

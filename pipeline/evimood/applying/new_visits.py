@@ -93,6 +93,7 @@ def _study_for(about: dict[str, Any], params: Path | None, scratch: Path) -> Stu
                 keys += ["architecture"] * (recipe["architecture"] != "onnx")
                 changes |= {f"features.appearance.{key}": recipe[key] for key in keys}
             case "text":
+                changes["features.text.precision"] = recipe["precision"]
                 changes["features.text.keep_tokens"] = recipe.get("keep_tokens", False)
             case "transcript":
                 for name, pinned in WHISPERS.items():

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that help is quick."""
 
+import gc
 import io
 import json
 import sys
@@ -219,6 +220,7 @@ def _nested(assignments: list[str]) -> dict[str, Any]:
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # as in the workers, for quicker imports
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # ids may not fit the console's encoding
     try:

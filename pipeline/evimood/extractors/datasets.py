@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from evimood.extractors.entries import parquet_writer
 from evimood.extractors.recipes import Recipe
 from evimood.extractors.requests import FORMAT_VERSION
 from evimood.extractors.running import Result
+from evimood.runtime.ahead import running_ahead
 from evimood.runtime.files import replacing_folder
 from evimood.settings.base import KINDS, Kind
 from evimood.settings.scales import Scale
@@ -78,13 +79,17 @@ def write_with_ids(entries: list[tuple[str, Path]], path: Path, metadata: dict[s
     shared = {k: v for k, v in stored.metadata.items() if k != b"evimood.outcome"}
     described = stored.with_metadata(shared | metadata)
     schema = described.insert(0, pa.field("recording", pa.string()))
-    with parquet_writer(path, schema) as writer:
-        for recording, entry in entries:
-            with pq.ParquetFile(entry) as file:
-                for group in range(file.num_row_groups):
-                    rows = file.read_row_group(group, use_threads=False)
-                    ids = pa.repeat(recording, rows.num_rows)
-                    writer.write_table(rows.add_column(0, "recording", ids))
+    with parquet_writer(path, schema) as writer, running_ahead(_with_ids(entries)) as groups:
+        for rows in groups:
+            writer.write_table(rows)
+
+
+def _with_ids(entries: list[tuple[str, Path]]) -> Iterator[pa.Table]:
+    for recording, entry in entries:
+        with pq.ParquetFile(entry) as file:
+            for group in range(file.num_row_groups):
+                rows = file.read_row_group(group, use_threads=False)
+                yield rows.add_column(0, "recording", pa.repeat(recording, rows.num_rows))
 
 
 def _shards(entries: list[tuple[str, Path]]) -> Iterable[list[tuple[str, Path]]]:

@@ -17,55 +17,72 @@ WIDTH = 768
 _LAYERS, _HEADS, _EPSILON = 12, 12, 1e-12
 
 
-class _Part(nn.Module):
-    """The stored tensors under one prefix."""
-
-    def __init__(self, stored: dict[str, Tensor], prefix: str) -> None:
+class _Affine(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        for name in (name for name in stored if name.startswith(prefix)):
-            key = name.removeprefix(prefix).replace(".", "_")
-            self.register_parameter(key, nn.Parameter(stored[name], requires_grad=False))
-
-    def dense(self, name: str, states: Tensor) -> Tensor:
-        return linear(states, getattr(self, f"{name}_weight"), getattr(self, f"{name}_bias"))
-
-    def normalised(self, name: str, states: Tensor) -> Tensor:
-        scale, shift = (getattr(self, f"{name}LayerNorm_{part}") for part in ("gamma", "beta"))
-        return layer_norm(states, (WIDTH,), scale, shift, _EPSILON)
+        self.weight, self.bias = (nn.Parameter(own, requires_grad=False) for own in (weight, bias))
 
 
-class _Embeddings(_Part):
-    def forward(self, sentences: Sequence[Sequence[int]]) -> Tensor:
-        words, positions, types = (
-            getattr(self, f"{name}_embeddings_weight")
-            for name in ("word", "position", "token_type")
+class Dense(_Affine):
+    def __init__(self, stored: dict[str, Tensor], name: str) -> None:
+        super().__init__(stored[f"{name}.weight"], stored[f"{name}.bias"])
+
+    def forward(self, states: Tensor) -> Tensor:
+        return linear(states, self.weight, self.bias)
+
+
+class _Norm(_Affine):
+    def __init__(self, stored: dict[str, Tensor], name: str) -> None:
+        super().__init__(stored[f"{name}.LayerNorm.gamma"], stored[f"{name}.LayerNorm.beta"])
+
+    def forward(self, states: Tensor) -> Tensor:
+        return layer_norm(states, (WIDTH,), self.weight, self.bias, _EPSILON)
+
+
+class _Embeddings(nn.Module):
+    def __init__(self, stored: dict[str, Tensor], name: str) -> None:
+        super().__init__()
+        self.words, self.positions, self.types = (
+            nn.Buffer(stored[f"{name}.{own}_embeddings.weight"])
+            for own in ("word", "position", "token_type")
         )
+        self.norm = _Norm(stored, name)
+
+    def forward(self, sentences: Sequence[Sequence[int]]) -> Tensor:
         ids = [token for sentence in sentences for token in sentence]
         places = [place for sentence in sentences for place in range(len(sentence))]
-        return self.normalised("", words[ids] + types[0] + positions[places])
+        return self.norm(self.words[ids] + self.types[0] + self.positions[places])
 
 
-class _Layer(_Part):
+class _Layer(nn.Module):
+    def __init__(self, stored: dict[str, Tensor], name: str) -> None:
+        super().__init__()
+        self.query, self.key, self.value = (
+            Dense(stored, f"{name}.attention.self.{own}") for own in ("query", "key", "value")
+        )
+        self.merge = Dense(stored, f"{name}.attention.output.dense")
+        self.attention_norm = _Norm(stored, f"{name}.attention.output")
+        self.widen = Dense(stored, f"{name}.intermediate.dense")
+        self.narrow = Dense(stored, f"{name}.output.dense")
+        self.output_norm = _Norm(stored, f"{name}.output")
+
     def forward(self, states: Tensor, lengths: list[int]) -> Tensor:
         """A token attends within its own sentence. `states` is (tokens, width)."""
-        projected = (
-            self.dense(f"attention_self_{own}", states) for own in ("query", "key", "value")
-        )
+        projected = (project(states) for project in (self.query, self.key, self.value))
         by_head = (own.view(1, len(states), _HEADS, -1).transpose(1, 2) for own in projected)
         sentences = zip(*(own.split(lengths, dim=2) for own in by_head), strict=True)
         attended = torch.cat([scaled_dot_product_attention(*own) for own in sentences], dim=2)
-        merged = self.dense("attention_output_dense", attended[0].transpose(0, 1).flatten(1))
-        states = self.normalised("attention_output_", states + merged)
-        hidden = gelu(self.dense("intermediate_dense", states))
-        return self.normalised("output_", states + self.dense("output_dense", hidden))
+        states = self.attention_norm(states + self.merge(attended[0].transpose(0, 1).flatten(1)))
+        return self.output_norm(states + self.narrow(gelu(self.widen(states))))
 
 
 class Mbert(nn.Module):
-    def __init__(self, stored: dict[str, Tensor]) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.embeddings = _Embeddings(stored, "bert.embeddings.")
+        stored = load_file(folder / "model.safetensors")
+        self.embeddings = _Embeddings(stored, "bert.embeddings")
         self.layers = nn.ModuleList(
-            _Layer(stored, f"bert.encoder.layer.{n}.") for n in range(_LAYERS)
+            _Layer(stored, f"bert.encoder.layer.{n}") for n in range(_LAYERS)
         )
 
     def forward(self, sentences: Sequence[Sequence[int]], layers_left_out: int = 0) -> Tensor:
@@ -78,4 +95,4 @@ class Mbert(nn.Module):
 
 @cache
 def load_mbert(folder: Path, device: torch.device) -> Mbert:
-    return Mbert(load_file(folder / "model.safetensors")).to(device)
+    return Mbert(folder).to(device)

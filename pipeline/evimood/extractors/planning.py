@@ -10,12 +10,11 @@ from pydantic import TypeAdapter
 from evimood.corpora.manifest import Corpus, Recording
 from evimood.corpora.problems import Problem
 from evimood.corpora.speech import Speech, read_all_speech, read_speech
-from evimood.errors import DamagedInputError
 from evimood.extractors.entries import Outcome
 from evimood.extractors.recipes import Recipe
 from evimood.extractors.requests import Input, Requester
 from evimood.extractors.running import Planned, Result
-from evimood.media.probing import probe
+from evimood.media.probing import stated_seconds
 from evimood.media.turns import Turn
 from evimood.runtime.code import code_digest
 from evimood.runtime.digests import digest
@@ -113,17 +112,10 @@ class Plan:
         tasks = [task.casefold() for task in chosen.tasks or ()]
         if tasks and (recording.task or "").casefold() not in tasks:
             return Outcome("filtered", f"its task is not in filters.{kind}.tasks")
-        if chosen.min_seconds and 0 < _seconds(recording) < chosen.min_seconds:
-            return Outcome("filtered", f"it is shorter than {chosen.min_seconds:g} s")
+        least, sound = chosen.min_seconds, recording.sound
+        if least and sound and (stated_seconds(sound) or least) < least:
+            return Outcome("filtered", f"it is shorter than {least:g} s")
         return None
-
-
-def _seconds(recording: Recording) -> float:
-    """0 if unknown."""
-    try:
-        return (recording.sound and probe(recording.sound).seconds) or 0
-    except (DamagedInputError, OSError):
-        return 0
 
 
 def _remembered_speech(requester: Requester, used: list[Path], recording: Recording) -> Speech:

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evimood.corpora.problems import Problem
-from evimood.errors import DamagedInputError
 from evimood.extractors.entries import Outcome, stored_outcome
 from evimood.extractors.recipes import needed_weights
 from evimood.extractors.requests import Request
-from evimood.media.probing import probe
+from evimood.media.probing import rough_seconds
+from evimood.media.sources import Source
 from evimood.runtime.pool import run_tasks
 from evimood.runtime.weights import fetch
 from evimood.runtime.worker import Task
 from evimood.settings.runtime import RuntimeSettings
 
 # Rough seconds of one core for a second of recording, or for a byte of text.
-_COSTS = {"voice": 0.025, "face": 0.11, "appearance": 0.19, "openface": 0.001, "transcript": 1.0}
+_COSTS = {"voice": 0.02, "face": 0.11, "appearance": 0.19, "openface": 0.001, "transcript": 1.0}
 _ONE_AT_A_TIME = {
     "voice": "evimood.extractors.voice:extract",
     "openface": "evimood.extractors.face.openface:extract",
@@ -89,18 +89,29 @@ def tally(results: Iterable[Result]) -> str:
 
 
 def tasks_for(requests: list[Request]) -> Iterator[Task]:
-    videos = defaultdict(list)
+    videos, seconds = defaultdict(list), rough_seconds(_media(requests))
+
+    def cost(*together: Request) -> float:
+        length = seconds.get(together[0].input.sources[0], _UNPROBED_SECONDS)
+        return length * sum(_COSTS[request.extractor] for request in together)
+
     for request in requests:
         if request.extractor in {"face", "appearance"}:
             videos[request.input].append(request)
         elif function := _ONE_AT_A_TIME.get(request.extractor):
             is_whisper = request.extractor == "transcript"
             memory = _gibibytes(request) if is_whisper else 1.5
-            yield Task(function, (request,), _cost([request]), is_whisper, memory, (request.entry,))
+            yield Task(function, (request,), cost(request), is_whisper, memory, (request.entry,))
     for both in videos.values():
         uses_gpu = any(request.extractor == "appearance" for request in both)
-        yield _together("evimood.extractors.visual:extract", both, _cost(both), uses_gpu)
+        yield _together("evimood.extractors.visual:extract", both, cost(*both), uses_gpu)
     yield from _text_tasks([request for request in requests if request.extractor == "text"])
+
+
+def _media(requests: list[Request]) -> Iterator[Source]:
+    """The sound and video files that are not inside archives."""
+    decoded = (own for own in requests if own.extractor not in {"text", "openface"})
+    return (source for own in decoded for source in own.input.sources if source.member is None)
 
 
 def _text_tasks(requests: list[Request]) -> Iterator[Task]:
@@ -110,7 +121,12 @@ def _text_tasks(requests: list[Request]) -> Iterator[Task]:
         group.append(request)
         cost += _TEXT_COST * (1 + sum(len(text.encode()) for _, text in request.input.lines))
         if cost >= _TEXT_TASK_COST or request is requests[-1]:
-            yield _together("evimood.extractors.text:extract", group, cost, uses_gpu=True)
+            yield _together(
+                "evimood.extractors.text:extract",
+                group,
+                cost,
+                request.recipe["precision"] == "fp32",
+            )
             group, cost = [], 0.0
 
 
@@ -123,13 +139,3 @@ def _gibibytes(request: Request) -> float:
     """Weights may be stored at half the precision that they run in."""
     files = request.model.glob("*.safetensors") if request.model else ()
     return 1.5 + 2.5 * sum(file.stat().st_size for file in files) / 2**30
-
-
-def _cost(requests: list[Request]) -> float:
-    source, seconds = requests[0].input.sources[0], None
-    if source.member is None and requests[0].extractor != "openface":
-        try:
-            seconds = probe(source).seconds
-        except (DamagedInputError, OSError):
-            seconds = 1.0
-    return (seconds or _UNPROBED_SECONDS) * sum(_COSTS[request.extractor] for request in requests)

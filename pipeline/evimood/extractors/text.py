@@ -27,9 +27,8 @@ Piece = tuple[float | None, list[int]]
 
 
 def extract(context: Context, requests: Sequence[Request]) -> None:
-    device = torch_device(context.device, context.threads)
-    folder = context.weights / MBERT.folder
-    tokenizer, model = load_tokenizer(folder), load_mbert(folder, device)
+    tokenizer = load_tokenizer(context.weights / MBERT.folder)
+    model, device = _model(context, requests[0].recipe["precision"])
     pieces = [list(_pieces(request, tokenizer)) for request in requests]
     embeddings = _embed([ids for own in pieces for _, ids in own], model, device, context)
     for request, own in zip(requests, pieces, strict=True):
@@ -46,6 +45,17 @@ def extract(context: Context, requests: Sequence[Request]) -> None:
                     }
                 )
             writer.finish(None if own else "no words of the participant")
+
+
+def _model(context: Context, precision: str) -> tuple[Mbert, torch.device]:
+    folder = context.weights / MBERT.folder
+    if precision == "fp32":
+        device = torch_device(context.device, context.threads)
+        return load_mbert(folder, device), device
+    from evimood.extractors.int8 import load_int8_mbert  # loads ONNX Runtime
+
+    device = torch_device("cpu", context.threads)
+    return load_int8_mbert(folder, context.threads), device
 
 
 def _pieces(request: Request, tokenizer: Tokenizer) -> Iterator[Piece]:

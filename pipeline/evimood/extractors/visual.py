@@ -1,6 +1,7 @@
 """One pass over a video, which decodes and tracks once for both `face` and `appearance`."""
 
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
 from typing import Protocol
 
 import cv2
@@ -13,6 +14,7 @@ from evimood.extractors.face.models import FaceModels, load_models
 from evimood.extractors.face.tracking import Face, Tracker
 from evimood.extractors.requests import Request
 from evimood.media.video import open_video
+from evimood.runtime.ahead import running_ahead
 from evimood.runtime.weights import FACE_MODELS
 from evimood.runtime.worker import Context
 
@@ -34,10 +36,15 @@ def extract(context: Context, requests: list[Request]) -> None:
     with remembering_damage(*requests), ExitStack() as drafts:
         outputs = [_output(request, context, models, drafts) for request in requests]
         tracker, frames, time = Tracker(models, wanted.area), 0, 0.0
-        with open_video(wanted.sources[0], context.threads) as video:
+        # With cores to spare, decoding, tracking and measuring overlap.
+        ahead: Callable = running_ahead if context.threads > 1 else nullcontext
+        with (
+            open_video(wanted.sources[0], max(1, context.threads // 2)) as video,
+            ahead(video.frames(rate) if video else iter(())) as decoded,
+            ahead((*frame, tracker.find(*frame)) for frame in decoded) as tracked,
+        ):
             stated_seconds = video.seconds if video else None
-            for time, picture in video.frames(rate) if video else ():
-                face = tracker.find(time, picture)
+            for time, picture, face in tracked:
                 for output in outputs:
                     output.add(time, picture, face)
                 frames += 1

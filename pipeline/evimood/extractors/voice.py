@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
+from pathlib import Path
+from queue import SimpleQueue
 
 import librosa
 import numpy as np
-import opensmile
 import pyarrow as pa
 from filelock import FileLock
 from platformdirs import user_cache_path
 from threadpoolctl import ThreadpoolController
 
+from evimood.extractors.egemaps import Egemaps
 from evimood.extractors.entries import remembering_damage, timed_schema, writing
 from evimood.extractors.requests import Request
 from evimood.extractors.speech_spans import HOP, find_speech, gain_for
 from evimood.media.audio import RATE, Sound, open_sound
+from evimood.runtime.digests import digest
 from evimood.runtime.worker import Context
 
-MFCC_OPTIONS = {"n_mfcc": 13, "n_fft": 400, "hop_length": HOP, "n_mels": 40, "center": False}
+_MFCC_OPTIONS = {"n_mfcc": 13, "n_fft": 400, "hop_length": HOP, "n_mels": 40, "center": False}
 _CEPSTRAL_COLUMNS = [f"{name}_{order}" for name in ("mfcc", "mfcc_delta") for order in range(13)]
 _LONGEST_STRETCH_SECONDS = 120
 _thread_pools = cache(ThreadpoolController)  # finding them takes longer than a short clip
@@ -28,7 +31,8 @@ _LEVEL_EXPONENTS = {"Loudness_sma3": 0.66, "spectralFlux_sma3": 1.0}
 
 
 def extract(context: Context, request: Request) -> None:
-    columns = [*_smile().feature_names, *_CEPSTRAL_COLUMNS]
+    _compile_librosa()
+    columns = [*_egemaps(0).names, *_CEPSTRAL_COLUMNS]
     schema = timed_schema(**dict.fromkeys(columns, pa.float32()))
     wanted = request.input
     with (
@@ -56,37 +60,53 @@ def _describe_all(
     sound: Sound, stretches: list[slice], gain: float, threads: int
 ) -> Iterator[tuple[slice, dict[str, np.ndarray]]]:
     """In order. With few recordings a worker has several cores, and the stretches share them."""
-    ahead = 16 * threads
+    idle, ahead = SimpleQueue[Egemaps](), 16 * threads
+    for number in range(threads):
+        idle.put(_egemaps(number))
+
+    def describe(samples: np.ndarray) -> dict[str, np.ndarray]:
+        egemaps = idle.get()
+        try:
+            return _columns(samples, gain, egemaps)
+        finally:
+            idle.put(egemaps)
+
     with _thread_pools().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(stretches), ahead):
             own = stretches[start : start + ahead]
-            described = pool.map(partial(describe, gain=gain), [sound[part] for part in own])
-            yield from zip(own, described, strict=True)
+            yield from zip(own, pool.map(describe, [sound[part] for part in own]), strict=True)
 
 
-def describe(samples: np.ndarray, gain: float = 1.0) -> dict[str, np.ndarray]:
-    """Each column for one stretch of speech. Row i starts at sample i * HOP."""
-    descriptors = _descriptors(samples, gain)
-    mfcc = librosa.feature.mfcc(y=samples, sr=RATE, **MFCC_OPTIONS)
+def _columns(samples: np.ndarray, gain: float, egemaps: Egemaps) -> dict[str, np.ndarray]:
+    """For one stretch of speech. Row i starts at sample i * HOP."""
+    descriptors = _descriptors(samples, gain, egemaps)
+    mfcc = librosa.feature.mfcc(y=samples, sr=RATE, **_MFCC_OPTIONS)
     cepstral = dict(zip(_CEPSTRAL_COLUMNS, [*mfcc, *librosa.feature.delta(mfcc)], strict=True))
     rows = len(descriptors["Loudness_sma3"])  # openSMILE's 60 ms pitch window ends it first
     return descriptors | {name: values[:rows] for name, values in cepstral.items()}
 
 
-def _descriptors(samples: np.ndarray, gain: float) -> dict[str, np.ndarray]:
-    # openSMILE casts to int16 without clipping, so a sample of 1.0 would wrap round.
+def _descriptors(samples: np.ndarray, gain: float, egemaps: Egemaps) -> dict[str, np.ndarray]:
+    # openSMILE takes 16-bit samples, in which 1.0 would wrap round.
     peak = max(float(samples.max()) / _LARGEST_SAMPLE, -float(samples.min()), 1e-9)
     gain = min(gain, 1 / peak)
     scaled = np.clip(samples * np.float32(gain), -1, _LARGEST_SAMPLE)
-    values = dict(zip(_smile().feature_names, _smile()(scaled, RATE)[0], strict=True))
+    values = dict(zip(egemaps.names, egemaps((scaled * 32768).astype(np.int16)), strict=True))
     return values | {name: values[name] / gain**power for name, power in _LEVEL_EXPONENTS.items()}
 
 
 @cache
-def _smile() -> opensmile.Smile:
-    # librosa compiles code on first use, and two workers doing so at once can corrupt its cache.
-    with FileLock(user_cache_path("evimood", ensure_exists=True) / "librosa.lock"):
-        librosa.feature.mfcc(y=np.ones(RATE, np.float32), sr=RATE, **MFCC_OPTIONS)
-    return opensmile.Smile(
-        opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.LowLevelDescriptors
-    )
+def _egemaps(number: int) -> Egemaps:
+    return Egemaps()
+
+
+@cache
+def _compile_librosa() -> None:
+    """It compiles code on first use, and two workers doing so at once can corrupt its cache."""
+    folder = user_cache_path("evimood", ensure_exists=True)
+    installation = digest([librosa.__file__, Path(librosa.__file__).stat().st_ctime_ns])
+    done = folder / f"librosa-{installation[:12]}.compiled"
+    if not done.exists():
+        with FileLock(folder / "librosa.lock"):
+            librosa.feature.mfcc(y=np.ones(RATE, np.float32), sr=RATE, **_MFCC_OPTIONS)
+        done.touch()

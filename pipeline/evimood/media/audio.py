@@ -33,7 +33,7 @@ class Sound:
         return self.size / RATE
 
     def __getitem__(self, span: slice) -> np.ndarray:
-        return self._read(span) @ self._mix
+        return self._read(span).dot(self._mix)
 
     def blocks(self) -> Iterator[np.ndarray]:
         return (self[start : start + _BLOCK] for start in range(0, self.size, _BLOCK))
@@ -99,7 +99,7 @@ def _resampled(container: InputContainer) -> Iterator[np.ndarray]:
         frame_shape = (frame.format.name, frame.layout.name, frame.sample_rate)
         if has_gap or frame_shape != shape:
             yield from _drained(resampler, None)
-            resampler, shape = av.AudioResampler("flt", layout, RATE), frame_shape
+            resampler, shape = av.AudioResampler("flt", layout, RATE, frame_size=RATE), frame_shape
         if has_gap:
             missing = round(gap * RATE)
             for start in range(0, missing, _BLOCK):

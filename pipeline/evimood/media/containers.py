@@ -16,6 +16,9 @@ from evimood.media.stated_sizes import stated_size
 # Other containers only estimate their duration, from the bit rate or from the last packet.
 _STATES_DURATION = {"mov", "matroska", "flac", "flv"}
 _SLACK_BYTES = 64  # some writers count their own header twice
+_OPTIONS = {"protocol_whitelist": "none"}  # so that a playlist cannot make FFmpeg read other files
+# A packet of plain samples costs more to pass through Python than to decode.
+_WAV_OPTIONS = _OPTIONS | {"max_size": str(2**15), "max_probe_packets": "1"}
 _AGAIN = "Copy or export it again"
 
 
@@ -25,8 +28,7 @@ def open_media(source: Source) -> Iterator[InputContainer]:
         if size < (stated := stated_size(file, size)) - _SLACK_BYTES:
             raise DamagedInputError(f"it is cut off at {size:,} of {stated:,} bytes. {_AGAIN}")
         try:
-            # With no protocol allowed, a playlist cannot make FFmpeg read anything else.
-            options = {"protocol_whitelist": "none"}
+            options = _WAV_OPTIONS if source.suffix == ".wav" else _OPTIONS
             with av.open(file, "r", container_options=options, metadata_errors="ignore") as opened:
                 if not opened.streams.audio and picture_stream(opened) is None:
                     raise DamagedInputError("it holds neither sound nor video. Check the file")
@@ -59,7 +61,7 @@ def timed_frames(container: InputContainer, stream: Stream) -> Iterator[tuple[fl
     end = 0.0
     for packet in container.demux():
         if packet.pts is not None and packet.time_base:
-            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            end = max(end, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
         if packet.stream.index != stream.index:
             continue
         packets += 1

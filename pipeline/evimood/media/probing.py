@@ -3,6 +3,7 @@
 import atexit
 import errno
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evimood.errors import DamagedInputError
@@ -10,6 +11,7 @@ from evimood.media.sources import Source
 from evimood.runtime.worker import Context, Task, TaskError, Worker
 
 _PATIENCE_SECONDS = 60
+_USUAL_BYTES_A_SECOND = 100_000
 _worker, _turn = Worker(Context()), threading.Lock()
 atexit.register(_worker.stop)
 
@@ -31,6 +33,25 @@ def probe(source: Source) -> MediaInfo:
     if isinstance(found, Exception):
         raise found
     return found
+
+
+def stated_seconds(source: Source) -> float | None:
+    """None if the file does not say, or cannot be read."""
+    try:
+        return probe(source).seconds
+    except (DamagedInputError, OSError):
+        return None
+
+
+def rough_seconds(sources: Iterable[Source]) -> dict[Source, float]:
+    """From their sizes. Headers are slow to read, so each type's largest file speaks for all."""
+    sizes = {own: 1 + own.path.stat().st_size for own in sources if own.path.is_file()}
+    largest = {own.suffix: own for own in sorted(sizes, key=sizes.__getitem__)}
+    rates = {
+        suffix: sizes[own] / seconds if (seconds := stated_seconds(own)) else _USUAL_BYTES_A_SECOND
+        for suffix, own in largest.items()
+    }
+    return {own: size / rates[own.suffix] for own, size in sizes.items()}
 
 
 def read_header(context: Context, source: Source) -> MediaInfo | Exception:

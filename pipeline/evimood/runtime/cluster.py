@@ -6,7 +6,6 @@ crashes or hangs takes down nothing of Dask's.
 
 import threading
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -68,12 +67,7 @@ def _gpu_demand(client: Client, runtime: RuntimeSettings) -> dict[str, int] | No
 
 
 def _code(task: Task) -> str:
-    return _task_code(task.function.partition(":")[0])
-
-
-@cache
-def _task_code(module: str) -> str:
-    return code_digest(module, within=("",))
+    return code_digest(task.function.partition(":")[0], within=("",))
 
 
 def _run_on_worker(

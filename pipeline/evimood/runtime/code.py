@@ -11,6 +11,7 @@ PACKAGE = Path(__file__).parents[1]
 _ASSETS = {".html", ".css", ".js", ".toml", ".bib"}
 
 
+@cache
 def code_digest(module: str, within: tuple[str, ...], with_tasks: bool = False) -> str:
     """Of a module and all that it imports from these layers or packages.
 

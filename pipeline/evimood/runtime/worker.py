@@ -4,6 +4,7 @@ It is a plain child process, so it needs no fork, does not run the user's script
 started inside a Dask worker.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -26,6 +27,8 @@ from evimood.errors import EvimoodError
 from evimood.runtime.store import is_stored
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
+# glibc would hand each large tensor's memory back to the system, and then fault it in again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 _REPORT_SECONDS = 0.5
 
 Report = Callable[[float], None]
@@ -101,7 +104,8 @@ class Worker:
     def _started(self) -> subprocess.Popen[bytes]:
         if self._process and self._process.poll() is None:
             return self._process
-        environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(self.context.threads))
+        limits = dict.fromkeys(_THREAD_LIMITS, str(self.context.threads))
+        environment = _KEEP_FREED_MEMORY | os.environ | limits
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
         code = f"from {__name__} import serve; serve({os.getpid()})"
         self._process = process = subprocess.Popen(
@@ -129,6 +133,7 @@ def _relay(pipe: IO[bytes], messages: SimpleQueue) -> None:
 
 def serve(parent: int) -> None:
     """The worker's side."""
+    gc.set_threshold(10_000)  # collecting often takes an eighth of the time that imports do
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_follow_to_the_end, args=(parent,), daemon=True).start()
     answers = os.fdopen(os.dup(1), "wb")

@@ -35,6 +35,7 @@ class AppearanceSettings(Section):
 
 
 class TextSettings(Section):
+    precision: Literal["fp32", "int8"] = "fp32"
     keep_tokens: bool = False
 
 

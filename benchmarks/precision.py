@@ -1,0 +1,48 @@
+"""How close `features.text.precision: int8` is to fp32, on tables with a `text` column.
+
+python benchmarks/precision.py TABLE...
+"""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from measuring import measure
+from sklearn.metrics.pairwise import paired_cosine_distances
+
+import evimood
+from evimood.study.editing import ParamsEditor
+
+
+def set_precision(study, precision):
+    editor = ParamsEditor(study / "params.yaml")
+    editor.put(["features", "text", "precision"], precision)
+    editor.save()
+
+
+def agreement(exact, quick):
+    """After subtracting the corpus's mean, which would otherwise make any two sentences alike."""
+    centre = exact.mean(axis=0)
+    cosines = 1 - paired_cosine_distances(exact - centre, quick - centre)
+    return (
+        f"{(cosines >= 0.99).mean():.1%} of {len(cosines)} sentences have a centred cosine of 0.99 "
+        f"or more; median {np.median(cosines):.4f}, least {cosines.min():.2f}"
+    )
+
+
+def main(table, scratch):
+    study, embeddings = evimood.init(scratch), []
+    evimood.add("own", table, "table", study=study)
+    for precision in "fp32", "int8":
+        set_precision(study, precision)
+        print(f"{table.name}, {precision}: {measure('dvc', 'repro', 'extract', cwd=study)}")
+        embeddings.append(np.stack(pd.read_parquet(study / "features/own/text").embedding))
+    print(f"  {agreement(*embeddings)}")
+
+
+if __name__ == "__main__":
+    for path in sys.argv[1:]:
+        with TemporaryDirectory() as folder:
+            main(Path(path), Path(folder))
