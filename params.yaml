@@ -35,7 +35,7 @@ features:
     deviation:  # likewise
     keep_crops: false  # true writes face images to features/ and the store
   text:
-    precision: fp32  # or int8: faster on a CPU, and nearly the same, but never mixed with fp32
+    precision: fp32  # or mixed, which is mostly int8: nearly the same, and faster on a CPU
     keep_tokens: false  # true writes the words, as token ids, to features/ and the store
   transcription:  # for corpora with `transcribe: true`
     model: whisper-small  # or whisper-large-v3-turbo, whisper-tiny, or a model's folder

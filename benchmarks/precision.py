@@ -1,4 +1,4 @@
-"""How close `features.text.precision: int8` is to fp32, on tables with a `text` column.
+"""How close `features.text.precision: mixed` is to fp32, on tables with a `text` column.
 
 python benchmarks/precision.py TABLE...
 """
@@ -35,7 +35,7 @@ def agreement(exact, quick):
 def main(table, scratch):
     study, embeddings = evimood.init(scratch), []
     evimood.add("own", table, "table", study=study)
-    for precision in "fp32", "int8":
+    for precision in "fp32", "mixed":
         set_precision(study, precision)
         print(f"{table.name}, {precision}: {measure('dvc', 'repro', 'extract', cwd=study)}")
         embeddings.append(np.stack(pd.read_parquet(study / "features/own/text").embedding))

@@ -96,7 +96,7 @@ def video(options, scratch):
 
 def text(options, scratch):
     theirs, embeddings = baseline("text", scratch, answers(options, ".txt")), []
-    for precision in "fp32", "int8":
+    for precision in "fp32", "mixed":
         study = eatd_study(options, scratch / precision, "text")
         set_precision(study, precision)
         ours = measure("dvc", "repro", "extract", cwd=study)

@@ -1,10 +1,10 @@
-"""Writes the two files that `features.text.precision: int8` needs.
+"""Writes the two files that `features.text.precision: mixed` needs.
 
     python scripts/int8/make.py
 
 One is the graph of an integer matrix product. The other holds a mean and a scale for the inputs of
-each of mBERT's matrices, measured on invented sentences. Other values give other features, so
-raise the text extractor's version with them.
+each matrix that is to be rounded, measured on invented sentences. Other values give other features,
+so raise the text extractor's version with them.
 """
 
 from pathlib import Path
@@ -19,6 +19,8 @@ from evimood.extractors.text import load_tokenizer
 from evimood.runtime.weights import MBERT, fetch, weights_folder
 
 _MOVED_TO_WEIGHTS = 0.45  # of the channels' differences in size: SmoothQuant's alpha
+# In a long sentence, a small error in these can change the whole embedding.
+_LEFT_IN_FP32 = {f"layers.{n}.{name}" for n in range(5) for name in ("value", "widen", "narrow")}
 _GRAPH = """
 <ir_version: 10, opset_import: ["": 20, "com.microsoft": 1]>
 product (float[N, K] levels, int8[K, M] weights, float[M] steps) => (float[N, M] product)
@@ -44,8 +46,8 @@ def main():
         scale = spread**_MOVED_TO_WEIGHTS / dense.weight.std(dim=0) ** (1 - _MOVED_TO_WEIGHTS)
         found[names[dense]] = torch.stack([inputs[0].mean(dim=0), scale]).half()
 
-    for module in model.modules():
-        if isinstance(module, Dense):
+    for module, name in names.items():
+        if isinstance(module, Dense) and name not in _LEFT_IN_FP32:
             module.register_forward_pre_hook(measure)
     lines = Path(__file__).with_name("sentences.txt").read_text(encoding="utf-8").splitlines()
     model([own.ids for own in load_tokenizer(folder).encode_batch(lines)])

@@ -1,4 +1,5 @@
 import re
+import unicodedata
 
 import pytest
 
@@ -108,3 +109,12 @@ def test_a_wildcard_does_not_give_one_subject_anothers_file(tmp_path):
 def test_a_misspelt_task_in_a_filter_is_refused(tmp_path):
     with pytest.raises(EvimoodError, match="Did you mean 'free'"):
         recordings_of(tmp_path, "subject,task,text\na,free,x", filters={"text": {"tasks": "fre"}})
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_an_accent_matches_however_the_files_name_stores_it(tmp_path, form):
+    file = write(tmp_path / unicodedata.normalize(form, "Zoë.wav"), "sound")
+    (named,) = recordings_of(tmp_path, f"subject,audio\nZoë,{file.name}")
+    (joined,) = recordings_of(tmp_path, "subject\nZoë", files={"audio": "{subject}.wav"})
+    assert named.audio.path.samefile(file)
+    assert joined.audio.path.samefile(file)

@@ -13,7 +13,7 @@ from evimood.extractors.requests import Input
 from evimood.extractors.sentences import split_sentences
 from evimood.runtime.weights import MBERT, weights_folder
 from evimood.study.creating import DEMO
-from support.extracting import DEFAULTS, INT8, RECIPES, run
+from support.extracting import DEFAULTS, MIXED, RECIPES, run
 
 SENTENCES = ["I can't sleep at Café Zoë.", "我最近很累。", "أشعر بالحزن اليوم؟", "আমি ভালো আছি।"]
 
@@ -35,16 +35,16 @@ def test_it_matches_transformers_called_directly():
     assert rows.time.isna().all()
 
 
-def test_int8_keeps_what_tells_sentences_apart_and_never_mixes_with_fp32():
+def test_mixed_precision_keeps_what_tells_sentences_apart_but_is_another_recipe():
     text = " ".join([*SENTENCES, *pd.read_csv(DEMO / "letters-de.csv").text[:6]])
-    exact, quick = (np.stack(embed(text, study=own)[0].embedding) for own in (DEFAULTS, INT8))
+    exact, quick = (np.stack(embed(text, study=own)[0].embedding) for own in (DEFAULTS, MIXED))
     centre = exact.mean(axis=0)
     assert 0 < paired_cosine_distances(exact - centre, quick - centre).max() < 0.01
     with pytest.raises(EvimoodError, match="differ from these in precision"):
-        require_extractable({"text": RECIPES["text"]}, feature_recipes(INT8))
+        require_extractable({"text": RECIPES["text"]}, feature_recipes(MIXED))
 
 
-@pytest.mark.parametrize("study", [DEFAULTS, INT8])
+@pytest.mark.parametrize("study", [DEFAULTS, MIXED])
 def test_a_sentence_does_not_depend_on_its_batch(study):
     (alone,) = embed(SENTENCES[1], study=study)
     _, among_others = embed(" ".join(SENTENCES), SENTENCES[1], study=study)

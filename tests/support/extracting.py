@@ -17,7 +17,7 @@ from evimood.runtime.worker import Context
 from evimood.settings.params import Params
 
 DEFAULTS = Study(Path(), Params())
-INT8 = Study(Path(), Params(features={"text": {"precision": "int8"}}))
+MIXED = Study(Path(), Params(features={"text": {"precision": "mixed"}}))
 RECIPES = feature_recipes(DEFAULTS)
 _fetched = set()
 

@@ -10,6 +10,7 @@ from evimood.corpora.reading import read_corpus
 from evimood.errors import DamagedInputError, EvimoodError
 from evimood.extractors.datasets import Features
 from evimood.extractors.extraction import Extraction
+from evimood.extractors.loose_files import is_openface, roles_of
 from evimood.extractors.recipes import (
     chosen_models,
     feature_recipes,
@@ -17,12 +18,9 @@ from evimood.extractors.recipes import (
     require_same_recipes,
     transcript_recipe,
 )
-from evimood.extractors.standalone import is_openface
 from evimood.media.participant import Selection
-from evimood.media.probing import probe
 from evimood.media.sources import Source
 from evimood.media.tables import read_table
-from evimood.media.transcripts import TRANSCRIPT_SUFFIXES
 from evimood.runtime.layout import Study
 from evimood.runtime.weights import WHISPERS
 from evimood.settings.base import changed
@@ -30,6 +28,7 @@ from evimood.settings.corpora import CorpusSettings
 from evimood.settings.params import Params, load_params
 
 _ANY_SCORE = "-1000000-1000000"  # a table's scores are not used here
+_APPEARANCE_KEYS = ["frames_per_second", "pixels", "keep_crops", "channels", "mean", "deviation"]
 
 
 def new_features(
@@ -82,15 +81,7 @@ def _study_for(about: dict[str, Any], params: Path | None, scratch: Path) -> Stu
                 )
             case "appearance":
                 changes["features.face.frames_per_second"] = recipe["tracking"]["frames_per_second"]
-                keys = [
-                    "frames_per_second",
-                    "pixels",
-                    "keep_crops",
-                    "channels",
-                    "mean",
-                    "deviation",
-                ]
-                keys += ["architecture"] * (recipe["architecture"] != "onnx")
+                keys = _APPEARANCE_KEYS + ["architecture"] * (recipe["architecture"] != "onnx")
                 changes |= {f"features.appearance.{key}": recipe[key] for key in keys}
             case "text":
                 changes["features.text.precision"] = recipe["precision"]
@@ -138,11 +129,7 @@ def _one_visit(paths: list[Path], settings: CorpusSettings) -> Corpus:
 
 
 def _role(source: Source) -> str:
-    if is_openface(source):
-        return "openface"
-    if source.suffix in TRANSCRIPT_SUFFIXES:
-        return "transcript"
     try:
-        return "video" if probe(source).has_picture else "audio"
+        return roles_of(source)[0]
     except DamagedInputError as error:
         raise EvimoodError(f"Cannot use {source}: {error}.") from None

@@ -1,6 +1,6 @@
 """`evimood predict`: from raw files to an estimate, with no study."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -18,6 +18,7 @@ from evimood.experiments.severity.held_out import evidence_shares
 from evimood.experiments.severity.model import SeverityModel
 from evimood.experiments.visits import all_visits
 from evimood.extractors.datasets import Features
+from evimood.extractors.loose_files import Files, distinct_paths
 from evimood.reporting.wording import listed, percent, population
 from evimood.settings.corpora import area_option
 
@@ -82,7 +83,7 @@ class Prediction:
 
 def predict(
     model: str | Path,
-    files: str | Path | Iterable[str | Path],
+    files: Files,
     speaker: str | None = None,
     channel: int | None = None,
     face_region: object = None,
@@ -95,11 +96,7 @@ def predict(
     speakers says otherwise. The features are deleted afterwards.
     """
     opened = open_model(model)
-    paths = list(
-        dict.fromkeys(
-            Path(own).absolute() for own in ([files] if isinstance(files, str | Path) else files)
-        )
-    )
+    paths = distinct_paths(files)
     for path in paths or [Path()]:
         if not path.is_file():
             raise EvimoodError(

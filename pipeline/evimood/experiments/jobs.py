@@ -1,7 +1,6 @@
 """Work whose result is one entry of the store."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from evimood.runtime.code import code_digest
@@ -22,7 +21,6 @@ class Job:
     task: Task
 
 
-@cache
 def task_code(function: str) -> str:
     """Part of a fit's key, so that editing what it runs trains it again."""
     return code_digest(function.partition(":")[0], MODELLING_CODE)

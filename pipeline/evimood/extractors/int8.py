@@ -1,4 +1,4 @@
-"""mBERT with its matrix products in 8-bit integers, for CPUs. All else stays in fp32.
+"""mBERT with most matrix products in 8-bit integers, for CPUs. All else stays in fp32.
 
 A few input channels are far larger than the rest, and would leave them no digits. So each channel
 is first centred and scaled by stored values, and each token then gets its own range, which also
@@ -7,6 +7,7 @@ keeps it independent of its batch.
 
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 import onnxruntime
 import torch
@@ -52,8 +53,8 @@ def load_int8_mbert(folder: Path, threads: int) -> Mbert:
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # torch runs between
     product = onnxruntime.InferenceSession(PRODUCT.read_bytes(), options, ["CPUExecutionProvider"])
-    model, calibrations = Mbert(folder), load_file(CALIBRATION)
-    for name, module in list(model.named_modules()):
-        if isinstance(module, Dense):
-            model.set_submodule(name, _Int8Dense(module, calibrations[name], product))
+    model = Mbert(folder)
+    for name, calibration in load_file(CALIBRATION).items():
+        dense = cast(Dense, model.get_submodule(name))
+        model.set_submodule(name, _Int8Dense(dense, calibration, product))
     return model

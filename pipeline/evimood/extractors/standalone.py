@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +13,11 @@ from evimood.corpora.problems import Problem
 from evimood.errors import DamagedInputError, EvimoodError
 from evimood.extractors.datasets import write_with_ids
 from evimood.extractors.entries import Outcome, Status
+from evimood.extractors.loose_files import Files, distinct_paths, roles_of
 from evimood.extractors.recipes import chosen_models, feature_recipes
 from evimood.extractors.requests import Input, Request, Requester
 from evimood.extractors.running import Planned, Result, fulfil, tally
 from evimood.media.participant import Dialogue, Selection
-from evimood.media.probing import probe
 from evimood.media.sources import Source
 from evimood.media.transcripts import TRANSCRIPT_SUFFIXES
 from evimood.runtime.digests import content_digests
@@ -42,7 +42,7 @@ class Extracted:
 
 
 def extract(
-    files: str | Path | Iterable[str | Path],
+    files: Files,
     out: str | Path,
     kinds: Sequence[str] = KINDS,
     speaker: str | None = None,
@@ -57,8 +57,7 @@ def extract(
     a params.yaml to take the `features` and `runtime` settings from. A damaged file is reported,
     and the rest go on.
     """
-    listed = [files] if isinstance(files, str | Path) else files
-    paths = list(dict.fromkeys(Path(file).absolute() for file in listed))
+    paths = distinct_paths(files)
     wanted = known_kinds(kinds)
     selection = Selection(speakers=(speaker,) if speaker else (), channel=channel)
     # Kept only until the outputs are written, so that an interrupted run resumes.
@@ -114,26 +113,18 @@ def _wanted_offers(
 
 def _offers(source: Source, selection: Selection, area: Area) -> dict[Kind, tuple[str, Input]]:
     """The kinds that the file can give, each with its extractor and input."""
-    if is_openface(source):
-        return {"face": ("openface", Input((source,)))}
-    if source.suffix in TRANSCRIPT_SUFFIXES:
-        return {"text": ("text", Input.of_turns(Dialogue(source, selection).turns()))}
-    info = probe(source)
+    roles = roles_of(source)
     offers: dict[Kind, tuple[str, Input]] = {}
-    if info.has_sound:
+    if "openface" in roles:
+        offers["face"] = ("openface", Input((source,)))
+    if "transcript" in roles:
+        offers["text"] = ("text", Input.of_turns(Dialogue(source, selection).turns()))
+    if "audio" in roles:
         offers["voice"] = ("voice", Input((source,), selection.channel))
-    if info.has_picture:
+    if "video" in roles:
         video = Input((source,), area=area)
         offers |= {"face": ("face", video), "appearance": ("appearance", video)}
     return offers
-
-
-def is_openface(source: Source) -> bool:
-    if source.suffix not in {".csv", ".txt"} or source.path.stat().st_size == 0:
-        return False
-    with source.open() as (file, _):
-        header = file.readline(256).replace(b" ", b"")
-    return b"timestamp,confidence,success" in header or header.startswith(b"face,confidence,")
 
 
 def _current(output: Path, planned: Planned) -> Result | None:

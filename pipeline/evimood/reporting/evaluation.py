@@ -8,7 +8,7 @@ from evimood.reporting.blocks import Block, Heading, Paragraph, Table, count, sh
 from evimood.reporting.sequential.orders import PER_DOMAIN
 from evimood.reporting.severity import accuracy, uncertainty
 from evimood.reporting.severity.results import SeverityResults
-from evimood.reporting.wording import counted, listed, percent, population, with_ci
+from evimood.reporting.wording import BRACKETS, counted, listed, percent, population, with_ci
 
 
 def severity(
@@ -46,8 +46,7 @@ def sequential(name: str, summary: dict[str, Any], about: dict[str, Any]) -> Ite
     yield Table(
         f"{name}-measures",
         "Every measure",
-        "A probability over 0.5 is called positive. Brackets hold 95% intervals from resampling "
-        "subjects.",
+        f"A probability over 0.5 is called positive. {BRACKETS}",
         [text("Group"), count("Visits"), *map(share, PER_DOMAIN.values())],
         [
             [group, own["visits"], *(own[key] for key in PER_DOMAIN)]

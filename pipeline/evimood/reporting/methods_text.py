@@ -79,7 +79,11 @@ def _features(extractor: str, recipe: dict[str, Any]) -> str:
                 f"Aligned {recipe['pixels']} px face crops were embedded at {rate} by {network} "
                 f"({origin})."
             )
-    return "Each sentence was embedded as the mean last state of multilingual BERT [devlin2019]."
+    rounded = ", with most matrix products in 8-bit integers" * (recipe["precision"] == "mixed")
+    return (
+        "Each sentence was embedded as the mean last state of multilingual BERT [devlin2019]"
+        f"{rounded}."
+    )
 
 
 def _severity(own: SeverityResults) -> str:

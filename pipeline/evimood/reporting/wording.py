@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+BRACKETS = "Brackets hold 95% intervals from resampling subjects."
+
 
 def number(value: float, digits: int = 2, is_share: bool = False) -> str:
     rounded = round(value * (100 if is_share else 1), digits) + 0.0

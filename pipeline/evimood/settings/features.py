@@ -35,7 +35,7 @@ class AppearanceSettings(Section):
 
 
 class TextSettings(Section):
-    precision: Literal["fp32", "int8"] = "fp32"
+    precision: Literal["fp32", "mixed"] = "fp32"
     keep_tokens: bool = False
 
 

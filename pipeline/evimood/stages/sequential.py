@@ -24,20 +24,21 @@ def run(study: Study) -> None:
     with using(study.store):
         plan = SequentialPlan(lambda name: Features(study.features / name), settings, study.store)
         run_phases("sequential", plan.phases(), study)
+        summaries = {name: summarise_order(order) for name, order in plan.orders.items()}
+        analyses = plan.analyses()
         with study.publishing(), replacing_folder(study.sequential_models) as draft:
             for name in settings.orders.keys() & plan.not_run.keys():
                 record_not_run(draft / name, plan.not_run[name])
-            summaries = {name: _write(order, draft / name) for name, order in plan.orders.items()}
-            write_json(draft / "analyses.json", plan.analyses())
+            for name, order in plan.orders.items():
+                _write(order, summaries[name], draft / name)
+            write_json(draft / "analyses.json", analyses)
     metrics = {name: totals(own, _TOTALS) for name, own in summaries.items()}
     write_json(study.metrics("sequential"), metrics)
 
 
-def _write(order: Order, folder: Path) -> dict[str, Any]:
-    summary = summarise_order(order)
+def _write(order: Order, summary: dict[str, Any], folder: Path) -> None:
     for method, name in ("evimood", "model"), ("udil-dd", "udil-dd"):
         order.model(method).save(folder / name)
         write_card(folder / name, summary)
     order.predictions.to_parquet(folder / "predictions.parquet", index=False)
     write_json(folder / "summary.json", summary)
-    return summary

@@ -40,19 +40,20 @@ def run(study: Study) -> None:
         for title, jobs in (phase for own in experiments.values() for phase in own.phases.items()):
             phases[title] += jobs
         run_phases("severity", phases.items(), study)
+        summaries = {name: summarise_severity(own) for name, own in experiments.items()}
 
         with study.publishing(), replacing_folder(study.severity_models) as draft:
             for name, reason in not_run.items():
                 record_not_run(draft / name, reason)
-            summaries = {name: _write(own, draft / name) for name, own in experiments.items()}
+            for name, experiment in experiments.items():
+                _write(experiment, summaries[name], draft / name)
             with replacing_folder(study.reports / "plots") as plots:
                 for name, summary in summaries.items():
                     _write_curve(summary, plots / f"{name}.csv")
     write_json(study.metrics("severity"), {n: totals(own, _TOTALS) for n, own in summaries.items()})
 
 
-def _write(experiment: SeverityExperiment, folder: Path) -> dict[str, Any]:
-    summary = summarise_severity(experiment)
+def _write(experiment: SeverityExperiment, summary: dict[str, Any], folder: Path) -> None:
     experiment.model.save(folder / "model")
     write_card(folder / "model", summary)
     experiment.held_out.predictions.to_parquet(folder / "predictions.parquet", index=False)
@@ -63,7 +64,6 @@ def _write(experiment: SeverityExperiment, folder: Path) -> dict[str, Any]:
             f"{summary['subjects_needed']} training subjects, and there are "
             f"{summary['calibration_subjects']}, so it is the whole scale. Lower severity.coverage."
         )
-    return summary
 
 
 def _write_curve(summary: dict[str, Any], path: Path) -> None:

@@ -43,9 +43,8 @@ def fit_blend(
     estimates = (members * by_others).sum(axis=1)
 
     errors = np.abs(np.clip(estimates, scale.low, scale.high) - scores)
-    centred = doubt / np.exp(
-        np.log(doubt).mean()
-    )  # so that each exponent gives the same mean width
+    # So that each exponent gives the same mean width.
+    centred = doubt / np.exp(np.log(doubt).mean())
     losses = errors[:, None] / centred[:, None] ** _EXPONENTS
     exponent, by_others = averaged_candidate(_EXPONENTS, losses, subjects)
     calibration = Calibration.of(estimates, scores, subjects, scale, doubt**by_others)

@@ -107,15 +107,6 @@ def auroc(labels: np.ndarray, values: np.ndarray) -> float:
     return float(ranking_metrics(labels, values, np.ones((1, len(labels))))["auroc"][0])
 
 
-def forgetting(matrix: np.ndarray) -> np.ndarray:
-    """For each domain but the last: its score just after it was learned, less its final score.
-
-    `matrix[i, j]` is the score on domain j after stage i. Further axes are kept.
-    """
-    earlier = np.arange(len(matrix) - 1)
-    return matrix[earlier, earlier] - matrix[-1, earlier]
-
-
 def sparsification(errors: np.ndarray, uncertainty: np.ndarray, points: int = 20) -> np.ndarray:
     """The mean error of the rows left as 0, 1 / points, ... of the least certain are set aside."""
     # Tied rows share their errors, so that their order does not matter.

@@ -2,6 +2,7 @@
 
 import glob
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -73,7 +74,7 @@ def _files_by_key(
     exact = _expression(parts, {key: {row[key] for row in rows} for key in keys})
     files, strays = defaultdict(list), []
     for name in sorted(glob.glob(re.sub(r"\*+", "*", wide), root_dir=folder)):  # noqa: PTH207
-        file = name.replace("\\", "/")
+        file = unicodedata.normalize("NFC", name).replace("\\", "/")
         if match := exact.fullmatch(file):
             others = tuple(
                 sorted(item for item in match.groupdict().items() if item[0] not in keys)

@@ -1,6 +1,7 @@
 """Reading a table with a row for each recording."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -59,7 +60,6 @@ def read(path: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
 def _require_columns(
     path: Path, table: Table, settings: CorpusSettings, scale: Scale | None
 ) -> None:
-
     problems = [
         f"it has no column '{name}'. {suggest(name, filter(None, table.columns))}"
         for name in _columns_named_in(settings)
@@ -130,7 +130,10 @@ def _source(text: str, folder: Path) -> Source | None:
     if is_missing(text):
         return None
     written = re.sub(r'^"(.*)"$', r"\1", text).replace("\\", "/")  # as Windows copies a path
-    return Source(folder / written)
+    # Cells are read with accents composed, and macOS often writes them apart in a file's name.
+    apart = unicodedata.normalize("NFD", written)
+    is_apart = apart != written and not (folder / written).exists() and (folder / apart).exists()
+    return Source(folder / (apart if is_apart else written))
 
 
 def _totalled(row: Row, items: ItemSettings | None) -> Row:

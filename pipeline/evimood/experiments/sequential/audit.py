@@ -93,12 +93,12 @@ class Cohorts:
     ) -> Iterator[tuple[int, np.ndarray]]:
         """A cohort with too few in a class would be refused, so it is drawn again."""
         people, generator = np.unique(sample.subjects[allowed]), np.random.default_rng(seed)
-        least = self.order.settings.protection.least_per_class
+        protection = self.order.settings.protection
         for size in (size for size in self.sizes if size <= len(people)):
             tries = (
                 np.isin(sample.subjects, generator.choice(people, size, False)) for _ in range(100)
             )
-            fit = (members for members in tries if sample[members].fewest_in_a_class >= least)
+            fit = (own for own in tries if not sample[own].is_too_small_for(protection))
             yield from ((size, members) for members in islice(fit, _DRAWS))
 
 

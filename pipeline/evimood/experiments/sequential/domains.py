@@ -85,6 +85,10 @@ class Domain(Summaries):
 
     def record(self, trained_on: Sample) -> dict[str, Any]:
         """What a model says of a domain that it has learned."""
+        recordings = self.features.manifest.recording
+        return self.description(trained_on) | {"sketch": sketch(self.features, recordings)}
+
+    def description(self, trained_on: Sample) -> dict[str, Any]:
         features = self.features
         return {
             "name": self.name,
@@ -93,7 +97,6 @@ class Domain(Summaries):
             "scale": features.scale and asdict(features.scale),
             "modalities": list(self.matrices),
             "training_subjects": len(set(trained_on.subjects)),
-            "sketch": sketch(features, features.manifest.recording),
         }
 
     def _label_definition(self) -> str:

@@ -86,7 +86,7 @@ class SequentialModel:
 
     def continued(self, domain: Domain) -> "SequentialModel":
         """After the training subjects of one more domain, chosen as a study would choose them."""
-        features, settings = domain.features, self.method.settings
+        features, protection = domain.features, self.method.settings.protection
         offered = {kind: features.recipes[kind] for kind in domain.matrices}
         require_same_recipes(self.recipes, offered)
         if name := self.learned_as(features):
@@ -96,11 +96,11 @@ class SequentialModel:
             )
         held = domain.is_held_out(self.seed)
         layout = self.layout.extended({kind: rows[~held] for kind, rows in domain.matrices.items()})
-        sample, least = domain.sample(layout)[~held], settings.protection.least_per_class
-        if self.method.name == "evimood" and sample.fewest_in_a_class < least:
+        sample = domain.sample(layout)[~held]
+        if self.method.name == "evimood" and sample.is_too_small_for(protection):
             raise EvimoodError(
                 f"{domain.name} has {sample.fewest_in_a_class} training subjects with one of the "
-                f"labels, and their privacy needs {least}. Add subjects."
+                f"labels, and their privacy needs {protection.least_per_class}. Add subjects."
             )
         return replace(
             self,

@@ -92,10 +92,10 @@ class Order:
     def model(self, method: str) -> SequentialModel:
         """The first seed's, after the last domain."""
         first, passage = self.rounds[0], self.by_method[method][0]
-        least = self.settings.protection.least_per_class if method == "evimood" else 0
-        learned = zip(self.domains, first.train, strict=True)
         records = [
-            own.record(sample) for own, sample in learned if sample.fewest_in_a_class >= least
+            domain.record(sample)
+            for domain, sample in zip(self.domains, first.train, strict=True)
+            if method != "evimood" or not sample.is_too_small_for(self.settings.protection)
         ]
         made = (domain.features.transcript_recipe for domain in self.domains)
         return SequentialModel(

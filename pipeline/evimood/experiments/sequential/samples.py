@@ -10,6 +10,7 @@ import numpy as np
 from evimood.experiments.summaries import is_present, known_moments
 from evimood.experiments.timelines import EMBEDDINGS
 from evimood.settings.base import Kind
+from evimood.settings.sequential import ProtectionSettings
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Sample:
     @property
     def fewest_in_a_class(self) -> int:
         return min(len(set(self.subjects[self.labels == label])) for label in (0, 1))
+
+    def is_too_small_for(self, protection: ProtectionSettings) -> bool:
+        return self.fewest_in_a_class < protection.least_per_class
 
 
 @dataclass(frozen=True)

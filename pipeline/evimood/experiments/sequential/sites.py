@@ -26,7 +26,7 @@ class Sites:
 
     def learned(self, sample: Sample) -> "Sites":
         """A site with too few subjects in a class adds nothing."""
-        if self.protection and sample.fewest_in_a_class < self.protection.least_per_class:
+        if self.protection and sample.is_too_small_for(self.protection):
             return self
         separation = self.protection.separation if self.protection else np.inf
         added = contribute(sample, self.blocks, separation, self.trials)

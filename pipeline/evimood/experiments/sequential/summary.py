@@ -25,14 +25,13 @@ def summarise_order(order: Order) -> dict[str, Any]:
     return {
         "domains": [
             {
-                **domain.record(train),
+                **domain.description(train),
                 "held_out_split": domain.held_out_split,
                 "tested_visits": int(held.sum()),
                 "tested_positive": int(domain.visits.label[held].sum()),
                 "left_out": domain.left_out,
-                "too_few_to_protect": train.fewest_in_a_class < settings.protection.least_per_class,
+                "too_few_to_protect": train.is_too_small_for(settings.protection),
                 "shares_people": domain.features.about["shares_people_across_splits"],
-                "sketch": None,
             }
             for domain, train, held in zip(order.domains, first.train, first.held_out, strict=True)
         ],

@@ -108,14 +108,9 @@ class NetworkLearner:
         is_new = torch.arange(len(labels)) >= len(labels) - len(domains[-1][0])
         rate = options.learning_rate * self.method.pace
         extra = remedy.begin(classifier, inputs, labels, is_first=not self.stage)
+        head = [*classifier.features.parameters(), *classifier.evidence.parameters(), *extra]
         groups: list[dict[str, Any]] = [
-            {
-                "params": [
-                    *classifier.features.parameters(),
-                    *classifier.evidence.parameters(),
-                    *extra,
-                ]
-            },
+            {"params": head},
             {"params": list(classifier.front.parameters()), "lr": rate * _MBERT_PACE},
         ]
         optimiser = torch.optim.Adam([own for own in groups if own["params"]], rate, fused=True)

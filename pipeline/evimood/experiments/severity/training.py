@@ -114,7 +114,7 @@ def _optimise(
             _require_finite(loss.item(), update, batch)
             optimiser.zero_grad()
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT, foreach=True)
+            torch.nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT)
             optimiser.step()
             total += loss.item()
             context.report(update / updates)

@@ -20,7 +20,7 @@ _EYE_MARGIN = 2.3
 class _Model:
     def __init__(self, path: Path) -> None:
         with _without_native_chatter():
-            self._interpreter = Interpreter(str(path), num_threads=1)
+            self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=1)
             self._interpreter.allocate_tensors()
         (self._input,) = self._interpreter.get_input_details()
         self._outputs = self._interpreter.get_output_details()
@@ -104,7 +104,7 @@ def _without_native_chatter() -> Iterator[None]:
     """LiteRT announces its CPU delegate on standard error, and has no switch for that."""
     sys.stderr.flush()
     saved = os.dup(2)
-    with Path(os.devnull).open("w") as nowhere:
+    with Path(os.devnull).open("wb") as nowhere:
         os.dup2(nowhere.fileno(), 2)
     try:
         yield

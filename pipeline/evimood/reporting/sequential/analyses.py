@@ -115,13 +115,11 @@ def unseen(studies: Sequence[Summary]) -> Iterator[Block]:
             "visits. The matched figure weighs visits so that both sides have the same lengths; "
             "`length` uses a text's length alone. Brackets hold 95% intervals.",
             [
-                *(
-                    text("Method"),
-                    Column("Seen: mean"),
-                    Column("Seen: SD"),
-                    Column("Unseen: mean"),
-                    Column("Unseen: SD"),
-                ),
+                text("Method"),
+                Column("Seen: mean"),
+                Column("Seen: SD"),
+                Column("Unseen: mean"),
+                Column("Unseen: SD"),
                 *(Column("AUROC"), Column("AUPR"), Column("AUROC, matched for length")),
             ],
             [

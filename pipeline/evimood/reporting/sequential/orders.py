@@ -15,7 +15,7 @@ from evimood.reporting.blocks import (
     share,
     text,
 )
-from evimood.reporting.wording import counted, verdict, with_ci
+from evimood.reporting.wording import BRACKETS, counted, verdict, with_ci
 
 Summary = dict[str, Any]
 
@@ -24,7 +24,6 @@ PER_DOMAIN = {
     **{"macro_f1": "Macro-F1", "balanced_accuracy": "Balanced accuracy"},
     **{"auroc": "AUROC", "aupr": "AUPR", "calibration_error": "Calibration error"},
 }
-_BRACKETS = "Brackets hold 95% intervals from resampling subjects."
 _MATRICES = ("evimood", "udil-dd", "fine-tune", "pooled")
 
 
@@ -93,24 +92,20 @@ def results(name: str, own: Summary) -> Iterator[Block]:
         "After the last domain",
         "Means over domains. Forgetting is a domain's balanced accuracy just after it was learned, "
         "less that at the end; backward transfer is its negative. The last figure is above 0.5 if "
-        f"uncertainty predicts errors. {seeds} {_BRACKETS}",
+        f"uncertainty predicts errors. {seeds} {BRACKETS}",
         [
             *(text("Method"), Column("Balanced accuracy", 3), Column("Forgetting", 3)),
-            *(
-                Column("Backward transfer", 3),
-                Column("AUROC", 3),
-                Column("AUROC for errors"),
-                text("Needs old data"),
-            ),
+            Column("Backward transfer", 3),
+            Column("AUROC", 3),
+            Column("AUROC for errors"),
+            text("Needs old data"),
         ],
         [
             [
-                *(
-                    shown_name(method),
-                    m["balanced_accuracy"],
-                    m["forgetting"],
-                    m["backward_transfer"][0],
-                ),
+                shown_name(method),
+                m["balanced_accuracy"],
+                m["forgetting"],
+                m["backward_transfer"][0],
                 *(m["auroc"], m.get("error_auroc"), "yes" if m["needs_old_data"] else "no"),
             ]
             for method, m in methods.items()
@@ -121,7 +116,7 @@ def results(name: str, own: Summary) -> Iterator[Block]:
         f"{name}-gains",
         "Paired differences",
         f"The balanced accuracy of evimood less the other's, on the same visits. {seeds} "
-        f"{_BRACKETS}",
+        f"{BRACKETS}",
         [text("Domain"), *(Column(f"Gain over {other}", 3) for other in ours)],
         [
             *([domain, *(gain["domains"][domain] for gain in ours.values())] for domain in domains),
@@ -165,7 +160,7 @@ def per_domain(name: str, title: str, methods: dict[str, Any]) -> Iterator[Table
         name,
         title,
         "A probability over 0.5 is called positive. Probabilities, and their calibration error, "
-        f"are as if both labels were equally common. {_BRACKETS}",
+        f"are as if both labels were equally common. {BRACKETS}",
         [text("Domain"), text("Method"), *map(share, PER_DOMAIN.values())],
         [
             [domain, shown_name(method), *(m["domains"][domain][key] for key in PER_DOMAIN)]
@@ -185,7 +180,7 @@ def ablations(name: str, own: Summary) -> Iterator[Block]:
             f"{name}-thresholds",
             "Thresholds and other variants (the paper's Table 2)",
             "The last row has the paper's class-specific thresholds. Figures are after the last "
-            f"domain. {_BRACKETS}",
+            f"domain. {BRACKETS}",
             [
                 text("Method"),
                 Column("Balanced accuracy", 3),
@@ -194,11 +189,9 @@ def ablations(name: str, own: Summary) -> Iterator[Block]:
             ],
             [
                 [
-                    *(
-                        method,
-                        m["balanced_accuracy"],
-                        m["gain_over"].get("udil-dd", {}).get("mean"),
-                    ),
+                    method,
+                    m["balanced_accuracy"],
+                    m["gain_over"].get("udil-dd", {}).get("mean"),
                     *(m["domains"][domain]["f1"][0] for domain in domains),
                 ]
                 for method, m in (variants | {"udil-dd": own["methods"]["udil-dd"]}).items()

@@ -16,11 +16,10 @@ from evimood.reporting.blocks import (
     text,
 )
 from evimood.reporting.severity.results import FEWEST_FOR_INTERVAL, MAIN_METHODS, SeverityResults
-from evimood.reporting.wording import percent
+from evimood.reporting.wording import BRACKETS, percent
 from evimood.settings.ablations import INTERVAL_METHODS
 
 MOST_VISITS_DRAWN = 300
-BRACKETS = "Brackets hold 95% intervals from resampling subjects."
 
 
 def errors(own: SeverityResults) -> Iterator[Block]:

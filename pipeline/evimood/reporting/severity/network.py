@@ -5,8 +5,8 @@ from functools import reduce
 
 from evimood.reporting import figures
 from evimood.reporting.blocks import Block, Column, Figure, Heading, Table, not_run, text
-from evimood.reporting.severity.accuracy import BRACKETS
 from evimood.reporting.severity.results import SeverityResults
+from evimood.reporting.wording import BRACKETS
 from evimood.settings.ablations import EVIDEP_SWEEPS, EVIDEP_TABLES
 
 _TOPICS = {
@@ -51,12 +51,8 @@ def ablations(own: SeverityResults) -> Iterator[Block]:
     for name in own["settings"]["sweeps"]:
         setting, values = EVIDEP_SWEEPS[name]
         used = reduce(dict.__getitem__, setting.split("."), own["settings"])
-        points = {
-            f"{value:g}{' (used)' * (value == used)}": own["methods"][f"evidep/{name}={value:g}"][
-                key
-            ]
-            for value in values
-        }
+        found = {value: own["methods"][f"evidep/{name}={value:g}"][key] for value in values}
+        points = {f"{value:g}{' (used)' * (value == used)}": found[value] for value in values}
         panels.append(figures.forest(setting, points, title, own["methods"]["evidep"][key][0]))
     yield Figure(
         f"{own.name}-sweeps",
