@@ -27,9 +27,9 @@ def voice(out, files):
         spans = get_speech_timestamps(torch.from_numpy(samples), detector) if len(samples) else []
         if spans:
             speech = np.concatenate([samples[span["start"] : span["end"]] for span in spans])
-            started = time.process_time()
+            started = time.thread_time()  # librosa's idle BLAS threads spin meanwhile
             table = smile.process_signal(speech, rate).reset_index(drop=True)
-            in_opensmile += time.process_time() - started
+            in_opensmile += time.thread_time() - started
             mfcc = librosa.feature.mfcc(
                 y=speech, sr=rate, n_mfcc=13, n_fft=400, hop_length=160, n_mels=40
             )

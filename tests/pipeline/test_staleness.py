@@ -39,6 +39,7 @@ OTHER_VALUES = {
     "fusion": "mean",
     "architecture": "caffe",
     "channels": "bgr",
+    "precision": "mixed",
     "mean": [1, 2, 3],
     "deviation": [1, 2, 3],
     "orders": {},
@@ -154,7 +155,7 @@ def test_weights_and_extractor_versions(own, monkeypatch):
         ("runtime/pool.py", set(), set()),
     ],
 )
-def test_each_component_of_the_code(own, monkeypatch, file, stages, fits):
+def test_each_component_of_the_code(own, monkeypatch, request, file, stages, fits):
     def keys():
         names = ("severity.training", "sequential.passages")
         return {
@@ -163,6 +164,8 @@ def test_each_component_of_the_code(own, monkeypatch, file, stages, fits):
 
     before, old_keys, text = fingerprints(own), keys(), code._text
     monkeypatch.setattr(code, "_text", lambda name: text(name) + "\n" * (name == file))
+    code.code_digest.cache_clear()
+    request.addfinalizer(code.code_digest.cache_clear)
     assert affected(before, own) == stages
     assert {name for name, key in keys().items() if key != old_keys[name]} == fits
 

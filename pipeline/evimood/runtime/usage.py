@@ -21,14 +21,14 @@ def key_of(entry: Path) -> str:
 def record_use(study: Study, stage: str, keys: Iterable[str], is_whole: bool) -> None:
     """Work is recorded before it starts, so that `evimood clean` spares an unfinished run."""
     ledger = _ledgers(study.folder) / f"{stage}.txt"
-    kept = set() if is_whole or not ledger.exists() else set(ledger.read_text().split())
+    kept = set() if is_whole or not ledger.exists() else _keys(ledger)
     write_text(ledger, "\n".join(sorted(kept.union(keys))))
     write_text(_ledgers(study.folder) / "store", str(study.store.root.resolve()))
     write_text(study.store.root / "studies" / digest(str(study.folder)), str(study.folder))
 
 
 def used_keys(folder: Path) -> set[str]:
-    return {key for ledger in _ledgers(folder).glob("*.txt") for key in ledger.read_text().split()}
+    return {key for ledger in _ledgers(folder).glob("*.txt") for key in _keys(ledger)}
 
 
 def studies_of(store: Store) -> set[Path]:
@@ -59,6 +59,10 @@ def is_in_use(store: Store) -> bool:
             return True
         path.unlink(missing_ok=True)
     return False
+
+
+def _keys(ledger: Path) -> set[str]:
+    return set(ledger.read_text(encoding="utf-8").split())
 
 
 def _ledgers(folder: Path) -> Path:

@@ -41,7 +41,7 @@ def fingerprints(study: Study) -> dict[str, dict[str, Any]]:
         "extract": {
             "corpora": {name: _corpus_digest(study, corpus) for name, corpus in corpora.items()},
             "recipes": digest(feature_recipes(study)),
-            "retry": retry.read_text() if retry.exists() else None,
+            "retry": retry.read_text(encoding="utf-8") if retry.exists() else None,
         },
         "severity": {"settings": params.severity.model_dump(mode="json")},
         "sequential": {"settings": params.sequential.model_dump(mode="json")},
