@@ -1,4 +1,5 @@
 import csv
+import re
 
 from evimood.reporting.blocks import Column, Table, share, text
 from evimood.reporting.exports import as_latex, export
@@ -36,3 +37,10 @@ def test_a_long_table_is_small_and_can_be_sorted_filtered_and_paged(tmp_path):
         assert ids.first.inner_text() == "p9979"
         page.get_by_label("Filter rows").fill("抑郁")
         assert ids.all_inner_texts() == IDS[-1:]
+
+
+def test_a_wide_latex_table_wraps_its_cells_to_the_line():
+    wide = Table("wide", "Wide", "", [text("Item"), text("Answer")], [["1", "many words " * 30]])
+    narrow, broad = map(float, re.findall(r"([\d.]+)\\linewidth", as_latex(wide)))
+    assert narrow < broad and 0.99 < narrow + broad <= 1
+    assert "linewidth" not in as_latex(TABLE)

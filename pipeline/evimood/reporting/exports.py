@@ -9,6 +9,7 @@ from evimood.reporting.blocks import Block, Cell, Figure, Table
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LONGEST_FLOAT = 40  # rows; a longer table runs over pages
+_WIDEST = 95  # characters; a wider table has its cells wrapped
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # after \\ these would be read as its options
@@ -77,21 +78,38 @@ def _csv_cell(cell: Cell, is_share: bool) -> Cell:
 
 def as_latex(table: Table) -> str:
     """Needs the packages booktabs and, for a long table, longtable."""
-    layout = "".join("l" if column.digits is None else "r" for column in table.columns)
     caption = latex_text(re.sub(r"\*\*|`", "", f"{table.title}. {table.caption}"))
     heading = rf"\caption{{{caption}}}\label{{tab:{table.name}}}"
     rows = [
         [column.title for column in table.columns],
         *([c.show(cell) for c, cell in zip(table.columns, row, strict=True)] for row in table.rows),
     ]
-    header, *lines = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
-    body = [r"\toprule", header, r"\midrule", *lines, r"\bottomrule"]
-    if len(lines) > _LONGEST_FLOAT:
-        parts = [rf"\begin{{longtable}}{{{layout}}}", heading + r" \\", *body, r"\end{longtable}"]
+    columns = list(zip(*rows, strict=True))
+    if is_wide := sum(max(map(len, cells)) + 2 for cells in columns) > _WIDEST:
+        layout, start, end = _wrapping_layout(columns), r"\raggedright ", r" \tabularnewline"
     else:
-        tabular = [rf"\begin{{tabular}}{{{layout}}}", *body, r"\end{tabular}"]
-        parts = [r"\begin{table}", r"\centering\small", heading, *tabular, r"\end{table}"]
+        layout = "".join("l" if column.digits is None else "r" for column in table.columns)
+        start, end = "", r" \\"
+    header, *lines = (" & ".join(start + latex_text(cell) for cell in row) + end for row in rows)
+    top, rest = [r"\toprule", header, r"\midrule"], [*lines, r"\bottomrule"]
+    size = r"\footnotesize\setlength{\tabcolsep}{3pt}" if is_wide else r"\small"
+    if len(lines) * (3 if is_wide else 1) > _LONGEST_FLOAT:
+        heads = [heading + r" \\", *top, r"\endfirsthead", *top, r"\endhead"]
+        parts = [rf"{{{size}\begin{{longtable}}{{{layout}}}", *heads, *rest, r"\end{longtable}}"]
+    else:
+        tabular = [rf"\begin{{tabular}}{{{layout}}}", *top, *rest, r"\end{tabular}"]
+        parts = [r"\begin{table}", rf"\centering{size}", heading, *tabular, r"\end{table}"]
     return "\n".join(parts) + "\n"
+
+
+def _wrapping_layout(columns: list[tuple[str, ...]]) -> str:
+    """Columns that fill the line. Each has room for its longest word, and more for long cells."""
+    needs = [
+        max(map(len, " ".join(cells).split(" "))) + max(map(len, cells[1:]), default=0) / 5 + 2
+        for cells in columns
+    ]
+    shares = (int(1000 * need / sum(needs)) / 1000 for need in needs)
+    return "".join(rf"p{{\dimexpr {share}\linewidth-2\tabcolsep\relax}}" for share in shares)
 
 
 def latex_text(text: str) -> str:
