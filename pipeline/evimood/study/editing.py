@@ -65,16 +65,19 @@ def _hand_comments_to_next_key(parent: CommentedMap, key: str) -> None:
     keys = list(parent)
     if key == keys[-1]:
         return
-    holder, last = parent, key
-    while isinstance(holder[last], CommentedMap) and holder[last]:
-        holder, last = holder[last], list(holder[last])[-1]
-    places = holder.ca.items.get(last)
-    if not places or places[_AFTER_VALUE] is None:
+    holder: Any = parent
+    last: Any = key
+    while isinstance(inner := holder[last], CommentedMap | CommentedSeq) and inner:
+        if inner.fa.flow_style():
+            break
+        holder, last = inner, list(inner)[-1] if isinstance(inner, dict) else len(inner) - 1
+    places, after = holder.ca.items.get(last), _AFTER_VALUE if isinstance(holder, dict) else 0
+    if not places or places[after] is None:
         return
-    same_line, _, below = places[_AFTER_VALUE].value.partition("\n")
-    places[_AFTER_VALUE].value = f"{same_line}\n"
+    same_line, _, below = places[after].value.partition("\n")
+    places[after].value = f"{same_line}\n"
     if not same_line:
-        places[_AFTER_VALUE] = None
+        places[after] = None
     if below:
         following = parent.ca.items.setdefault(keys[keys.index(key) + 1], [None] * 4)
         moved = CommentToken(below, CommentMark(0))

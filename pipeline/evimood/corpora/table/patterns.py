@@ -41,11 +41,11 @@ def join_files(
                         f" match row {row.number}. Put {{task}} in the pattern where they differ."
                     )
             if not matches:
-                unmatched.append(f"{row.number} ({row['subject']})")
+                unmatched.append(f"row {row.number} ({row['subject']})")
         known = {tuple(row[key] for key in keys) for row in rows}
         strays += [file for key in files.keys() - known for file, _ in files[key]]
         if unmatched:
-            notes.append(f"Rows with no {column} file like {pattern}: {', '.join(unmatched)}.")
+            notes.append(f"No {column} file like {pattern} for {', '.join(unmatched)}.")
         if strays:
             notes.append(f"Files like {pattern} with no row: {', '.join(sorted(strays))}.")
     return [
