@@ -155,3 +155,17 @@ def test_a_model_folder_runs_no_code(model, tmp_path):
     with pytest.raises(evimood.EvimoodError, match="Copy"):
         evimood.predict(received, demo_video())
     assert not (tmp_path / "sprung").exists()
+
+
+def test_predict_embeds_text_in_the_precision_that_the_model_learned(study, tmp_path):
+    folder, table = evimood.init(tmp_path / "mixed"), study / "here.csv"
+    set_params(folder, {**TINY_TRAINING, "features.text.precision": "mixed"})
+    evimood.add("here", table, "table", study=folder, scale="phq8", kinds=["text"])
+    repro(folder, "severity")
+    outputs = folder / "models" / "severity" / "here"
+    expected = pd.read_parquet(outputs / "predictions.parquet").query("method == 'evimood'")
+    words = write(tmp_path / "words.txt", pd.read_csv(table).text.iloc[-1])
+    (found,) = evimood.predict(outputs / "model", [words])
+    assert found.estimate == pytest.approx(expected.estimate.iloc[-1], abs=1e-4)
+    with pytest.raises(evimood.EvimoodError, match="precision"):
+        evimood.evaluate(outputs / "model", "there", study=study)

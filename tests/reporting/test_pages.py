@@ -39,6 +39,13 @@ def test_a_long_table_is_small_and_can_be_sorted_filtered_and_paged(tmp_path):
         assert ids.all_inner_texts() == IDS[-1:]
 
 
+def test_a_figure_that_no_resample_moves_gets_no_interval(tmp_path):
+    table = Table("same", "Same", "", [share("Kept")], [[[1.0, 1.0, 1.0]]])
+    export([table], tmp_path)
+    assert (tmp_path / "tables" / "same.csv").read_text(encoding="utf-8").endswith("\n100.0,,\n")
+    assert "\n100 \\\\" in as_latex(table)
+
+
 def test_a_wide_latex_table_wraps_its_cells_to_the_line():
     wide = Table("wide", "Wide", "", [text("Item"), text("Answer")], [["1", "many words " * 30]])
     narrow, broad = map(float, re.findall(r"([\d.]+)\\linewidth", as_latex(wide)))

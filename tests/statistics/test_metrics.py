@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from evimood.statistics import metrics
-from evimood.statistics.bootstrap import mean_with_interval, sign_flip_p_value
+from evimood.statistics.bootstrap import mean_with_interval, share_with_interval, sign_flip_p_value
 from evimood.statistics.membership import membership_metrics
 
 
@@ -63,6 +63,12 @@ def test_the_bootstrap_holds_its_level_when_visits_are_alike(generator, monkeypa
     subjects = np.repeat(np.arange(50), 5)
     found = [mean_with_interval(generator.normal(size=50)[subjects], subjects) for _ in range(300)]
     assert np.mean([low < 0 < high for _, low, high in found]) == pytest.approx(0.94, abs=0.035)
+
+
+@pytest.mark.parametrize("held", [0, 12])
+def test_a_unanimous_share_has_the_exact_binomial_interval(held):
+    exact = stats.binomtest(held, 12).proportion_ci(method="exact")
+    assert share_with_interval(np.full(9, held / 12), 12) == pytest.approx([held / 12, *exact])
 
 
 @pytest.mark.parametrize(("gain", "least", "most"), [(0, 0.02, 0.08), (0.7, 0.95, 1)])

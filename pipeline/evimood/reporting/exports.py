@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from evimood.reporting.blocks import Block, Cell, Figure, Table
+from evimood.reporting.wording import has_bounds
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LONGEST_FLOAT = 40  # rows; a longer table runs over pages
@@ -48,22 +49,28 @@ def panel_names(figure: Figure) -> list[str]:
 
 def write_csv(table: Table, path: Path) -> None:
     """An interval takes two more columns. The byte-order mark lets Excel read any script."""
-    has_bounds = [
+    are_wide = [
         any(isinstance(row[n], list) for row in table.rows) for n in range(len(table.columns))
     ]
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(
             as_spreadsheet_text(f"{column.title}{suffix}")
-            for column, is_wide in zip(table.columns, has_bounds, strict=True)
+            for column, is_wide in zip(table.columns, are_wide, strict=True)
             for suffix in ("", " (low)", " (high)")[: 3 if is_wide else 1]
         )
         for row in table.rows:
             writer.writerow(
                 _csv_cell(part, column.is_share)
-                for cell, column, is_wide in zip(row, table.columns, has_bounds, strict=True)
-                for part in (cell if isinstance(cell, list) else [cell, *[None] * 2 * is_wide])
+                for cell, column, is_wide in zip(row, table.columns, are_wide, strict=True)
+                for part in _value_and_ends(cell)[: 3 if is_wide else 1]
             )
+
+
+def _value_and_ends(cell: Cell) -> list[Cell]:
+    if not isinstance(cell, list):
+        return [cell, None, None]
+    return cell if has_bounds(cell) else [cell[0], None, None]
 
 
 def as_spreadsheet_text(text: str) -> str:

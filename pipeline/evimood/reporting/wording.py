@@ -10,9 +10,14 @@ def number(value: float, digits: int = 2, is_share: bool = False) -> str:
     return f"{rounded:,.{digits}f}".replace("-", "−")
 
 
+def has_bounds(figure: Sequence[float]) -> bool:
+    """A figure that is the same in every resample, as an AUROC of 1 is, is not thereby certain."""
+    return figure[2] - figure[1] > 1e-12
+
+
 def with_bounds(figure: Sequence[float], digits: int = 2, is_share: bool = False) -> str:
     value, low, high = (number(own, digits, is_share) for own in figure)
-    return f"{value} ({low} to {high})"
+    return f"{value} ({low} to {high})" if has_bounds(figure) else value
 
 
 def with_ci(figure: Sequence[float] | None, digits: int = 2) -> str:

@@ -32,6 +32,13 @@ def with_intervals(statistics: Mapping[str, np.ndarray]) -> dict[str, list[float
     return {name: with_interval(values) for name, values in statistics.items()}
 
 
+def share_with_interval(values: np.ndarray, subjects: int) -> list[float] | None:
+    """A share of 0 or 1 is the same in every resample, so it gets Clopper and Pearson's bound."""
+    reach = 0.025 ** (1 / subjects)
+    unanimous = {0.0: [0.0, 0.0, 1 - reach], 1.0: [1.0, reach, 1.0]}
+    return unanimous.get(values[0]) or with_interval(values)
+
+
 def mean_of(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights @ values / weights.sum(axis=-1)
 

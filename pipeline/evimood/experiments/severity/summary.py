@@ -15,7 +15,12 @@ from evimood.experiments.severity.held_out import NOMINAL_LEVELS, HeldOut
 from evimood.experiments.severity.protocol import SeverityExperiment
 from evimood.settings.scales import Scale
 from evimood.statistics import metrics
-from evimood.statistics.bootstrap import resampled, sign_flip_p_value, with_intervals
+from evimood.statistics.bootstrap import (
+    resampled,
+    share_with_interval,
+    sign_flip_p_value,
+    with_intervals,
+)
 from evimood.statistics.intervals import subjects_needed
 
 _REFERENCES = ("median", "ridge", "gender", "evidep", "local-median")
@@ -101,6 +106,13 @@ def _resampled_metrics(rows: pd.DataFrame, scale: Scale, level: float) -> metric
     return resampled(statistics, rows.subject.to_numpy(str))
 
 
+def _figures(draws: metrics.Metrics, rows: pd.DataFrame) -> dict[str, list[float] | None]:
+    found = with_intervals(draws)
+    if "coverage" in draws:
+        found["coverage"] = share_with_interval(draws["coverage"], rows.subject.nunique())
+    return found
+
+
 def _method(
     method: str, tables: dict[str, pd.DataFrame], draws: dict[str, metrics.Metrics], scale: Scale
 ) -> dict[str, Any]:
@@ -108,7 +120,7 @@ def _method(
     rows, own = tables[method], draws[method]
     power = 2 if scale.is_diagnosis else 1
     median, errors = ((t.estimate - t.score).abs() ** power for t in (tables["median"], rows))
-    found: dict[str, Any] = with_intervals(own)
+    found: dict[str, Any] = _figures(own, rows)
     found["gain_over"] = {
         other: with_intervals(
             {n: draws[other][n] - own[n] for n in _COMPARED if n in own and n in draws[other]}
@@ -133,7 +145,7 @@ def _subgroups(rows: pd.DataFrame, scale: Scale, level: float) -> list[dict[str,
         {"by": by, "group": name, "subjects": int(own.subject.nunique())}
         | {
             name: figure
-            for name, figure in with_intervals(_resampled_metrics(own, scale, level)).items()
+            for name, figure in _figures(_resampled_metrics(own, scale, level), own).items()
             if name in {"mae", "bias", "coverage", "width"}
         }
         for by, name, own in groups

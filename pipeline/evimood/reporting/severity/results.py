@@ -12,6 +12,7 @@ from evimood.settings.scales import Scale
 
 MAIN_METHODS = ("evimood", "evidep", "ridge", "median", "local-median", "gender")
 FEWEST_FOR_INTERVAL = 5  # subjects; resampling fewer gives a falsely narrow one
+_FEWEST_FOR_VERDICT = 20
 _PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text(encoding="utf-8"))
 
 
@@ -101,6 +102,11 @@ class SeverityResults:
         own, found = self["methods"]["evimood"], []
         if own["gain_over"]["median"][self.error[0]][1] <= 0:
             found.append("There is no clear evidence that the model has learned anything.")
+        if self["tested_subjects"] < _FEWEST_FOR_VERDICT:
+            found.append(
+                f"With under {_FEWEST_FOR_VERDICT} held-out subjects the 95% intervals are too "
+                "narrow, so do not rely on any comparison."
+            )
         if self.summary.get("shares_people"):
             found.append(
                 "The official split puts some people on both sides, so the figures are optimistic."
