@@ -42,7 +42,7 @@ def sequential_obstacle(corpus: Corpus, settings: SequentialSettings) -> str | N
     members = [
         Member(r.subject, r.label, r.split) for r in corpus.recordings if r.label is not None
     ]
-    return too_few_labels(members)
+    return too_few_labels(members) if members else "has no labels, and no scale with a cut-off"
 
 
 def held_out_split(splits: Iterable[object]) -> str | None:
@@ -53,7 +53,7 @@ def held_out_split(splits: Iterable[object]) -> str | None:
 
 def too_few_scores(members: list[Member], settings: SeveritySettings) -> str | None:
     if not members:
-        return "has no scores"
+        return "has no usable visit with a score"
     held_out = held_out_split(member.split for member in members)
     training = {member.subject for member in members if not held_out or member.split != held_out}
     needed = max(_FEWEST_TO_TRAIN, settings.inner_folds)
@@ -68,7 +68,7 @@ def too_few_scores(members: list[Member], settings: SeveritySettings) -> str | N
 
 def too_few_labels(members: list[Member]) -> str | None:
     if not members:
-        return "has no labels, and no scale with a cut-off"
+        return "has no usable visit with a label"
     held_out = held_out_split(member.split for member in members)
     for label in (0, 1):
         own = [member for member in members if member.outcome == label]
