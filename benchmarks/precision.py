@@ -9,17 +9,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from measuring import measure
+from measuring import change, measure
 from sklearn.metrics.pairwise import paired_cosine_distances
 
 import evimood
-from evimood.study.editing import ParamsEditor
-
-
-def set_precision(study, precision):
-    editor = ParamsEditor(study / "params.yaml")
-    editor.put(["features", "text", "precision"], precision)
-    editor.save()
 
 
 def agreement(exact, quick):
@@ -36,7 +29,7 @@ def main(table, scratch):
     study, embeddings = evimood.init(scratch), []
     evimood.add("own", table, "table", study=study)
     for precision in "fp32", "mixed":
-        set_precision(study, precision)
+        change(study, {"features.text.precision": precision})
         print(f"{table.name}, {precision}: {measure('dvc', 'repro', 'extract', cwd=study)}")
         embeddings.append(np.stack(pd.read_parquet(study / "features/own/text").embedding))
     print(f"  {agreement(*embeddings)}")

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from measuring import measure
-from precision import agreement, set_precision
+from measuring import change, measure
+from precision import agreement
 
 import evimood
 
@@ -98,7 +98,7 @@ def text(options, scratch):
     theirs, embeddings = baseline("text", scratch, answers(options, ".txt")), []
     for precision in "fp32", "mixed":
         study = eatd_study(options, scratch / precision, "text")
-        set_precision(study, precision)
+        change(study, {"features.text.precision": precision})
         ours = measure("dvc", "repro", "extract", cwd=study)
         compare(f"Text in {precision}, against sentence-transformers", ours, theirs)
         embeddings.append(np.stack(pd.read_parquet(study / "features/eatd/text").embedding))

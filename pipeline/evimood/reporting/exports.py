@@ -80,7 +80,7 @@ def as_spreadsheet_text(text: str) -> str:
 def _csv_cell(cell: Cell, is_share: bool) -> Cell:
     if cell is None or isinstance(cell, str):
         return cell and as_spreadsheet_text(cell)
-    return round(cell * (100 if is_share else 1), 4)
+    return round(cell * (100 if is_share else 1), 4) + 0  # not -0.0
 
 
 def as_latex(table: Table) -> str:
