@@ -4,6 +4,7 @@ python benchmarks/scale.py recordings [COUNT]
 python benchmarks/scale.py video CLIP [MINUTES]
 """
 
+import os
 import sys
 import time
 from itertools import count
@@ -15,6 +16,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 from measuring import measure
+from threadpoolctl import threadpool_limits
 
 import evimood
 from evimood.extractors import voice
@@ -42,7 +44,7 @@ def short_recordings(folder, how_many):
     return study
 
 
-def bare_seconds(study, how_many=200):
+def bare_seconds(study, how_many):
     """Of the extractor alone for one recording, called in a loop."""
     recipe = feature_recipes(Study.open(study))["voice"]
 
@@ -51,9 +53,10 @@ def bare_seconds(study, how_many=200):
         voice.extract(Context(), Request(recipe, wanted, study / "bare" / f"{n}.parquet"))
 
     extract(0)
-    started = time.process_time()
-    for n in range(how_many):
-        extract(n)
+    with threadpool_limits(1):  # as in a worker; idle BLAS threads would spin
+        started = time.process_time()
+        for n in range(how_many):
+            extract(n)
     return (time.process_time() - started) / how_many
 
 
@@ -62,9 +65,10 @@ def recordings(scratch, most="10000"):
         study = short_recordings(scratch / str(how_many), how_many)
         cold = measure("dvc", "repro", "extract", cwd=study)
         print(f"{how_many} recordings\n  extraction {cold}")
+        bare = how_many * bare_seconds(study, min(how_many, 1000))
         print(
-            f"  orchestration adds {cold.cpu / how_many / bare_seconds(study) - 1:.0%} to the "
-            "extractor's CPU time"
+            f"  against the extractor alone, CPU time is {cold.cpu / bare - 1:+.0%}, and wall time "
+            f"{cold.wall * os.cpu_count() / bare - 1:+.0%} if that were shared between the cores"
         )
         print(f"  report     {measure('dvc', 'repro', cwd=study)}")
         print(f"  unchanged  {measure('dvc', 'repro', cwd=study)}")
