@@ -14,7 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measuring import change, measure
+from measuring import measure
+from studies import change, eatd_answers, eatd_study
 
 import evimood
 from evimood.study.creating import DEMO
@@ -61,14 +62,12 @@ def eatd(scratch, corpus, _):
 
 def interfaces(scratch, corpus, _):
     """Voice, from an empty store each time. A server's CPU time and memory are not counted."""
-    by_dvc, by_prefect, by_dask = studies = [evimood.init(scratch / name) for name in "abc"]
-    for study in studies:
-        evimood.add("eatd", corpus, "eatd", study=study, kinds=["voice"])
+    by_dvc, by_prefect, by_dask = (eatd_study(corpus, scratch / name, "voice") for name in "abc")
     show("dvc repro extract", "dvc", "repro", "extract", cwd=by_dvc)
 
     loose = scratch / "loose"
     loose.mkdir()
-    for file in corpus.glob("*/*[!t].wav"):  # not the _out files
+    for file in eatd_answers(corpus, ".wav"):
         (loose / f"{file.parent.name}-{file.name}").symlink_to(file)
     files = [file.name for file in loose.iterdir()]
     show_python("evimood.extract in Python", f"extract({files}, out='features')", loose)

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 import psutil
 
-from evimood.study.editing import ParamsEditor
-
 
 class Cost(NamedTuple):
     wall: float
@@ -21,13 +19,6 @@ class Cost(NamedTuple):
 
     def __str__(self):
         return f"{self.wall:7.1f} s wall {self.cpu:7.1f} s CPU {self.gibibytes:5.1f} GiB"
-
-
-def change(study, settings):
-    editor = ParamsEditor(study / "params.yaml")
-    for key, value in settings.items():
-        editor.put(key.split("."), value)
-    editor.save()
 
 
 def measure(*command, cwd=None):

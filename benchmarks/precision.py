@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from measuring import change, measure
+from measuring import measure
 from sklearn.metrics.pairwise import paired_cosine_distances
+from studies import change
 
 import evimood
 

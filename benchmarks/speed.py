@@ -13,10 +13,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from measuring import change, measure
+from measuring import measure
 from precision import agreement
-
-import evimood
+from studies import change, eatd_answers, eatd_study
 
 _VIDEOS = 12
 
@@ -34,19 +33,9 @@ def compare(title, ours, theirs):
     print(f"  ratio    {theirs.wall / ours.wall:7.2f} x wall {theirs.cpu / ours.cpu:7.2f} x CPU")
 
 
-def eatd_study(options, scratch, kind):
-    study = evimood.init(scratch / "study")
-    evimood.add("eatd", options.eatd, "eatd", study=study, kinds=[kind])
-    return study
-
-
-def answers(options, suffix):
-    tasks = ("negative", "neutral", "positive")
-    return sorted(file for task in tasks for file in options.eatd.glob(f"*/{task}{suffix}"))
-
-
 def voice(options, scratch):
-    study, files = eatd_study(options, scratch, "voice"), answers(options, ".wav")
+    study = eatd_study(options.eatd, scratch / "study", "voice")
+    files = eatd_answers(options.eatd, ".wav")
     cold, again = (measure("dvc", "repro", "extract", cwd=study) for _ in range(2))
     theirs = baseline("voice", scratch, files)
     compare("Voice, against Silero's loop, openSMILE and librosa", cold, theirs)
@@ -95,9 +84,9 @@ def video(options, scratch):
 
 
 def text(options, scratch):
-    theirs, embeddings = baseline("text", scratch, answers(options, ".txt")), []
+    theirs, embeddings = baseline("text", scratch, eatd_answers(options.eatd, ".txt")), []
     for precision in "fp32", "mixed":
-        study = eatd_study(options, scratch / precision, "text")
+        study = eatd_study(options.eatd, scratch / precision, "text")
         change(study, {"features.text.precision": precision})
         ours = measure("dvc", "repro", "extract", cwd=study)
         compare(f"Text in {precision}, against sentence-transformers", ours, theirs)
