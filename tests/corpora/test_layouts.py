@@ -56,6 +56,13 @@ def test_avec_is_split_by_person_unless_the_official_split_is_named(tmp_path, na
     assert (visits["902_1"], visits["902_2"]) == (("902", 4, "train"), ("902", 26, "test"))
 
 
+@pytest.mark.parametrize("name", ["cmdc", "modma"])
+def test_a_diagnosis_is_named_as_one_unless_the_user_has_other_words(tmp_path, name):
+    root = miniatures.MINIATURES[name](tmp_path)
+    assert corpus_at(root, name).settings.label_means == "a diagnosis of major depression"
+    assert corpus_at(root, name, label_means="mine").settings.label_means == "mine"
+
+
 def test_cmdc(tmp_path):
     root = miniatures.cmdc(tmp_path)
     answers = by_id(corpus_at(root, "cmdc"))

@@ -25,8 +25,10 @@ class Layout:
     scales: tuple[str, ...] = ()  # those that it holds, the default first
     population: str | None = None
     advised: dict[str, Any] = field(default_factory=dict)  # what `evimood add` sets
+    label_means: str | None = None  # if its labels do not come from its scores
 
 
+_DIAGNOSIS = "a diagnosis of major depression"
 LAYOUTS: dict[Format, Layout] = {
     "table": Layout(table.read, "a row for each recording below the header"),
     "daic-woz": Layout(daic.read_woz, "300_P.zip or 300_AUDIO.wav", ("phq8",), "daic"),
@@ -39,7 +41,9 @@ LAYOUTS: dict[Format, Layout] = {
         "avec",
         {"filters": {"text": {"tasks": ["freeform"]}}},
     ),
-    "cmdc": Layout(cmdc.read, "HC01/Q1.wav", ("phq9", "phq8", "hamd17"), "cmdc"),
+    "cmdc": Layout(
+        cmdc.read, "HC01/Q1.wav", ("phq9", "phq8", "hamd17"), "cmdc", label_means=_DIAGNOSIS
+    ),
     "eatd": Layout(eatd.read, "t_1/positive.wav", ("sds",), "eatd"),
     "modma": Layout(
         modma.read,
@@ -51,6 +55,7 @@ LAYOUTS: dict[Format, Layout] = {
             "language": "zh",
             "filters": {"text": {"tasks": ["interview", "picture"]}},
         },
+        label_means=_DIAGNOSIS,
     ),
 }
 
@@ -101,6 +106,9 @@ def read_corpus(name: str, settings: CorpusSettings, path: Path) -> Corpus:
     recordings = [_finished(recording, settings, scale) for recording in reading.recordings]
     recordings.sort(key=lambda r: (natural(r.subject), natural(r.visit), natural(r.recording)))
     _require_filtered_tasks(name, settings, recordings)
+    settings = settings.model_copy(
+        update={"label_means": settings.label_means or layout.label_means}
+    )
     return Corpus(name, settings, scale, recordings, reading.notes, layout.population)
 
 

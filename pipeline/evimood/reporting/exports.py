@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from evimood.reporting.blocks import Block, Cell, Figure, Table
 from evimood.reporting.wording import has_bounds
@@ -83,6 +84,14 @@ def _csv_cell(cell: Cell, is_share: bool) -> Cell:
     return round(cell * (100 if is_share else 1), 4) + 0  # not -0.0
 
 
+class _Style(NamedTuple):
+    layout: str
+    size: str = r"\small"
+    cell_start: str = ""
+    row_end: str = r" \\"
+    lines_a_row: int = 1
+
+
 def as_latex(table: Table) -> str:
     """Needs the packages booktabs and, for a long table, longtable."""
     caption = latex_text(re.sub(r"\*\*|`", "", f"{table.title}. {table.caption}"))
@@ -92,15 +101,14 @@ def as_latex(table: Table) -> str:
         *([c.show(cell) for c, cell in zip(table.columns, row, strict=True)] for row in table.rows),
     ]
     columns = list(zip(*rows, strict=True))
-    if is_wide := sum(max(map(len, cells)) + 2 for cells in columns) > _WIDEST:
-        layout, start, end = _wrapping_layout(columns), r"\raggedright ", r" \tabularnewline"
-    else:
-        layout = "".join("l" if column.digits is None else "r" for column in table.columns)
-        start, end = "", r" \\"
-    header, *lines = (" & ".join(start + latex_text(cell) for cell in row) + end for row in rows)
+    style = _wrapped(columns) if _is_too_wide(columns) else _plain(table)
+    layout, size = style.layout, style.size
+    header, *lines = (
+        " & ".join(style.cell_start + latex_text(cell) for cell in row) + style.row_end
+        for row in rows
+    )
     top, rest = [r"\toprule", header, r"\midrule"], [*lines, r"\bottomrule"]
-    size = r"\footnotesize\setlength{\tabcolsep}{3pt}" if is_wide else r"\small"
-    if len(lines) * (3 if is_wide else 1) > _LONGEST_FLOAT:
+    if len(lines) * style.lines_a_row > _LONGEST_FLOAT:
         heads = [heading + r" \\", *top, r"\endfirsthead", *top, r"\endhead"]
         parts = [rf"{{{size}\begin{{longtable}}{{{layout}}}", *heads, *rest, r"\end{longtable}}"]
     else:
@@ -109,14 +117,28 @@ def as_latex(table: Table) -> str:
     return "\n".join(parts) + "\n"
 
 
-def _wrapping_layout(columns: list[tuple[str, ...]]) -> str:
+def _is_too_wide(columns: list[tuple[str, ...]]) -> bool:
+    return sum(max(map(len, cells)) + 2 for cells in columns) > _WIDEST
+
+
+def _plain(table: Table) -> _Style:
+    return _Style("".join("l" if column.digits is None else "r" for column in table.columns))
+
+
+def _wrapped(columns: list[tuple[str, ...]]) -> _Style:
     """Columns that fill the line. Each has room for its longest word, and more for long cells."""
     needs = [
         max(map(len, " ".join(cells).split(" "))) + max(map(len, cells[1:]), default=0) / 5 + 2
         for cells in columns
     ]
     shares = (int(1000 * need / sum(needs)) / 1000 for need in needs)
-    return "".join(rf"p{{\dimexpr {share}\linewidth-2\tabcolsep\relax}}" for share in shares)
+    return _Style(
+        layout="".join(rf"p{{\dimexpr {share}\linewidth-2\tabcolsep\relax}}" for share in shares),
+        size=r"\footnotesize\setlength{\tabcolsep}{3pt}",
+        cell_start=r"\raggedright ",
+        row_end=r" \tabularnewline",  # \raggedright takes over \\
+        lines_a_row=3,
+    )
 
 
 def latex_text(text: str) -> str:

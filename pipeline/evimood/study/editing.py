@@ -13,6 +13,7 @@ from evimood.runtime.files import write_text
 from evimood.settings.params import Params, parse_params, read_yaml
 
 _BEFORE_KEY, _AFTER_VALUE = 1, 2  # among the four places where ruamel keeps a key's comments
+_AFTER_ITEM = 0  # the same for an item of a list
 
 
 class ParamsEditor:
@@ -71,7 +72,10 @@ def _hand_comments_to_next_key(parent: CommentedMap, key: str) -> None:
         if inner.fa.flow_style():
             break
         holder, last = inner, list(inner)[-1] if isinstance(inner, dict) else len(inner) - 1
-    places, after = holder.ca.items.get(last), _AFTER_VALUE if isinstance(holder, dict) else 0
+    places, after = (
+        holder.ca.items.get(last),
+        _AFTER_VALUE if isinstance(holder, dict) else _AFTER_ITEM,
+    )
     if not places or places[after] is None:
         return
     same_line, _, below = places[after].value.partition("\n")

@@ -102,8 +102,6 @@ class Domain(Summaries):
     def _label_definition(self) -> str:
         if stated := self.features.about["label_means"]:
             return stated
-        if self.features.about["format"] in {"cmdc", "modma"}:
-            return "a diagnosis of major depression"
         scale, rows = self.features.scale, self.features.manifest.dropna(subset="label")
         has_rule = scale and scale.cutoff is not None and rows.score.notna().all()
         if scale and has_rule and ((rows.score >= scale.cutoff) == rows.label).all():

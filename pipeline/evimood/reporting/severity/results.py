@@ -12,7 +12,7 @@ from evimood.settings.scales import Scale
 
 MAIN_METHODS = ("evimood", "evidep", "ridge", "median", "local-median", "gender")
 FEWEST_FOR_INTERVAL = 5  # subjects; resampling fewer gives a falsely narrow one
-_FEWEST_FOR_VERDICT = 20
+_FEWEST_FOR_VERDICT = 20  # with fewer it is shown, but covers clearly under 95%
 _PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text(encoding="utf-8"))
 
 
