@@ -84,6 +84,13 @@ def channel(text: str) -> int | None:
     return None if number is None else int(number)
 
 
+def track(text: str) -> int | None:
+    number = parse_number(text)
+    if number is not None and (number < 1 or number != int(number)):
+        raise ValueError("is not a sound track. Write a number counted from 1")
+    return None if number is None else int(number)
+
+
 def gender_by(codes: Mapping[str, str]) -> Callable[[str], str | None]:
     known = _GENDERS | {_code(code): gender for code, gender in codes.items()}
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHARD_BYTES = 256 * 2**20
+_OF_ONE_ENTRY = {b"evimood.outcome", b"evimood.revision"}
 _NUMBER = pa.float64()
 _MANIFEST_TYPES = {"score": _NUMBER, "label": pa.int8(), "age": _NUMBER, "synthetic": pa.bool_()}
 _QUALITY = pa.schema(
@@ -76,7 +77,7 @@ def _write_dataset(results: Mapping[str, Result], folder: Path) -> None:
 def write_with_ids(entries: list[tuple[str, Path]], path: Path, metadata: dict[str, str]) -> None:
     """Copies store entries into one file. No row group holds two recordings."""
     stored = pq.read_schema(entries[0][1])
-    shared = {k: v for k, v in stored.metadata.items() if k != b"evimood.outcome"}
+    shared = {k: v for k, v in stored.metadata.items() if k not in _OF_ONE_ENTRY}
     described = stored.with_metadata(shared | metadata)
     schema = described.insert(0, pa.field("recording", pa.string()))
     with parquet_writer(path, schema) as writer, running_ahead(_with_ids(entries)) as groups:

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from evimood.errors import DamagedInputError
 from evimood.extractors.recipes import provenance
 from evimood.extractors.requests import FORMAT_VERSION, Request
+from evimood.extractors.revisions import confirmation, revision_of
 from evimood.runtime.files import read_json, write_json
 from evimood.runtime.store import is_stored, storing
 
@@ -111,6 +112,7 @@ def writing(request: Request, schema: pa.Schema) -> Iterator[FeatureWriter]:
     )
     with storing(request.entry) as draft, parquet_writer(draft, described) as writer:
         yield FeatureWriter(writer)
+        writer.add_key_value_metadata({"evimood.revision": str(revision_of(request.extractor))})
 
 
 @contextmanager
@@ -134,7 +136,14 @@ def stored_outcome(request: Request) -> Outcome | None:
         return Outcome("failed", f"{source.name}: {verdict['reason']}")
     if not is_stored(request.entry):
         return None
-    return Outcome(**json.loads(pq.read_metadata(request.entry).metadata[b"evimood.outcome"]))
+    metadata = pq.read_metadata(request.entry).metadata
+    if not is_latest_revision(metadata, request) and not is_stored(confirmation(request)):
+        return None
+    return Outcome(**json.loads(metadata[b"evimood.outcome"]))
+
+
+def is_latest_revision(metadata: Mapping[bytes, bytes], request: Request) -> bool:
+    return int(metadata.get(b"evimood.revision", 0)) >= revision_of(request.extractor)
 
 
 def _verdict(request: Request) -> Path:

@@ -9,9 +9,11 @@ from evimood.corpora.problems import Problem
 from evimood.extractors.entries import Outcome, stored_outcome
 from evimood.extractors.recipes import needed_weights
 from evimood.extractors.requests import Request
+from evimood.extractors.revisions import examination_tasks
 from evimood.media.probing import rough_seconds
 from evimood.media.sources import Source
 from evimood.runtime.pool import run_tasks
+from evimood.runtime.store import discard, is_stored
 from evimood.runtime.weights import fetch
 from evimood.runtime.worker import Task
 from evimood.settings.runtime import RuntimeSettings
@@ -63,10 +65,12 @@ def fulfil(
 ) -> Results:
     requests = {item.key: item for item in planned if isinstance(item, Request)}
     known = {key: stored_outcome(request) for key, request in requests.items()}
+    unknown = [request for key, request in requests.items() if not known[key]]
+    for model in {m.folder: m for r in unknown for m in needed_weights(r.recipe)}.values():
+        fetch(model, weights)
+    known |= _examined([request for request in unknown if request.entry.exists()], runtime, weights)
     results = {key: Result(found, requests[key].entry) for key, found in known.items() if found}
     missing = [request for key, request in requests.items() if key not in results]
-    for model in {m.folder: m for r in missing for m in needed_weights(r.recipe)}.values():
-        fetch(model, weights)
     for task, error in run_tasks(title, list(tasks_for(missing)), runtime, weights):
         for request in (requests[entry.stem] for entry in task.entries):
             if outcome := stored_outcome(request):
@@ -76,6 +80,20 @@ def fulfil(
                 failure = Outcome("failed", f"{names}{error}. It will be tried again")
                 results[request.key] = Result(failure, may_pass=True)
     return Results(results)
+
+
+def _examined(
+    requests: list[Request], runtime: RuntimeSettings, weights: Path
+) -> dict[str, Outcome | None]:
+    """Confirms or discards the entries that an earlier revision wrote."""
+    outdated = [request for request in requests if is_stored(request.entry)]
+    tasks = list(examination_tasks(request for request in outdated if not stored_outcome(request)))
+    list(run_tasks("Examining stored features", tasks, runtime, weights))
+    outcomes = {request.key: stored_outcome(request) for request in outdated}
+    for request in outdated:
+        if not outcomes[request.key]:
+            discard(request.entry)
+    return outcomes
 
 
 def tally(results: Iterable[Result]) -> str:

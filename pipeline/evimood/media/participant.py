@@ -33,6 +33,7 @@ class Selection:
     speakers: tuple[str, ...] = ()
     interviewers: tuple[str, ...] = ()
     channel: int | None = None
+    track: int | None = None
     # "labelled": turns may name speakers. "participant": every turn is the participant's.
     turns: Literal["labelled", "participant"] = "labelled"
     corrections: Corrections = Corrections()

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import webencodings
+
 from evimood.errors import DamagedInputError
 from evimood.media import limits
 
@@ -20,6 +22,7 @@ ARCHIVE_ERRORS = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.e
 class Source:
     path: Path
     member: str | None = None  # a base name, found at any depth of the archive at `path`
+    encoding: str = "utf-8"  # of a text file with no byte-order mark
 
     def __str__(self) -> str:
         return f"{self.path}!{self.member}" if self.member else str(self.path)
@@ -55,13 +58,13 @@ class Source:
     def read_text(self, most_bytes: int) -> str:
         with self.open(most_bytes) as (file, _):
             try:
-                text = file.read().decode("utf-8-sig")
+                text = webencodings.decode(file.read(), self.encoding, errors="strict")[0]
             except UnicodeDecodeError:
                 text = "\0"
             if "\0" in text:
                 raise DamagedInputError(
-                    "it is not UTF-8 text, or it holds NUL bytes. "
-                    "Save it again as UTF-8 (in Excel: 'CSV UTF-8')"
+                    f"it is not {self.encoding.upper()} text, or it holds NUL bytes. Save it as "
+                    "UTF-8 (in Excel: 'CSV UTF-8'), or name its `encoding`, such as cp1252 or gbk"
                 )
             return text
 

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+import webencodings
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from evimood.errors import EvimoodError
 from evimood.settings.base import (
@@ -12,6 +13,7 @@ from evimood.settings.base import (
     Distinct,
     Kind,
     Kinds,
+    Name,
     Number,
     Section,
     Weight,
@@ -30,6 +32,7 @@ Column = Literal[
     "text",
     "speaker",
     "channel",
+    "track",
     "face_region",
     "score",
     "label",
@@ -45,6 +48,9 @@ _TABLE_KEYS = (
     "speaker",
     "interviewer",
     "channel",
+    "track",
+    "encoding",
+    "transcript_encoding",
     "sheet",
     "columns",
     "files",
@@ -57,7 +63,14 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def known_encoding(name: str) -> str:
+    if webencodings.lookup(name) is None:
+        raise ValueError(f"'{name}' is not an encoding. Name one such as cp1252, gbk or shift_jis.")
+    return name
+
+
 Names = Annotated[Distinct[str], BeforeValidator(_listed)]
+Encoding = Annotated[str, AfterValidator(known_encoding)]
 
 
 Area = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the picture
@@ -115,10 +128,14 @@ class CorpusSettings(Section):
     face_region: Annotated[Area, BeforeValidator(parse_area)] = WHOLE_PICTURE
     transcribe: bool = False
     language: str | None = None
+    unrelated_to: Annotated[Distinct[Name], BeforeValidator(_listed)] = ()
     participant_only: bool = False
     speaker: Names = ()
     interviewer: Names = ()
     channel: Count | None = None
+    track: Count | None = None
+    encoding: Encoding | None = None
+    transcript_encoding: Encoding | None = None
     sheet: str | None = None
     columns: dict[Column, str] = {}
     files: dict[FileColumn, str] = {}

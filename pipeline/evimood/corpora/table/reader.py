@@ -39,7 +39,7 @@ def read(path: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
         raise EvimoodError(f"{path} is a folder. Give the CSV, TSV or xlsx file of recordings.")
     subject = settings.columns.get("subject", "subject")
     table = read_table(
-        Source(path),
+        Source(path, encoding=settings.encoding or "utf-8"),
         lambda names: column_key(subject) in names,
         f"one named {subject}, or say which is with `columns: {{subject: NAME}}`",
         settings.sheet,
@@ -95,7 +95,11 @@ def _recording(row: Row, folder: Path, settings: CorpusSettings, scale: Scale | 
     """Ids that the table does not give are left empty, for `complete`."""
     if not row["subject"]:
         raise DamagedInputError(f"row {row.number} has no subject. Give one, or remove the row")
+    encoding = settings.transcript_encoding or settings.encoding or "utf-8"
     files = {column: _source(row[column], folder) for column in FILE_COLUMNS}
+    for column in "transcript", "turns":
+        if source := files[column]:
+            files[column] = replace(source, encoding=encoding)
     score = cells.score_on(scale)
     return Recording(
         subject=row["subject"],
@@ -122,6 +126,7 @@ def _recording(row: Row, folder: Path, settings: CorpusSettings, scale: Scale | 
             speakers=(*settings.speaker, *filter(None, [row["speaker"]])),
             interviewers=settings.interviewer,
             channel=cells.cell(row, "channel", cells.channel) or settings.channel,
+            track=cells.cell(row, "track", cells.track) or settings.track,
         ),
     )
 
