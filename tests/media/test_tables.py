@@ -1,6 +1,8 @@
 import csv
 import io
+import re
 import unicodedata
+import zipfile
 
 import pytest
 from hypothesis import given
@@ -10,7 +12,7 @@ from openpyxl import load_workbook
 from evimood.errors import DamagedInputError
 from evimood.media import limits
 from evimood.media.sources import Source
-from evimood.media.tables import parse_number, read_table
+from evimood.media.tables import is_missing, parse_number, read_table
 from support.miniatures import write_workbook
 from support.studies import write
 
@@ -106,3 +108,65 @@ def test_numbers(cell, number):
 def test_doubtful_numbers_are_refused(cell):
     with pytest.raises(ValueError, match="Write"):
         parse_number(cell)
+
+
+def edited(path, pattern, replacement, part="xl/worksheets/sheet1.xml"):
+    """The workbook with its XML changed, as another program would have written it."""
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts[part], count = re.subn(pattern, replacement, parts[part])
+    assert count
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return path
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path, state):
+    header = ["subject", "text"]
+    path = write_workbook(tmp_path / "a.xlsx", [header, [1, "old"]], [header, [1, "new"]])
+    workbook = load_workbook(path)
+    workbook["Sheet1"].sheet_state = state
+    workbook.save(path)
+    assert cells_of(path)[0]["text"] == "new"
+    assert cells_of(path, sheet="Sheet1")[0]["text"] == "old"
+
+
+@pytest.mark.parametrize("saved", [b"<v/>", b"<v>0</v>"])
+def test_a_formula_with_no_result_matters_only_where_it_is_read(tmp_path, saved):
+    path = write_workbook(tmp_path / "a.xlsx", [["subject", "text"], [1, "=1+2"]])
+    edited(path, rb"<v ?/>|<v></v>", saved)
+    assert cells_of(path, wanted=["subject"])[0]["subject"] == "1"
+    with pytest.raises(DamagedInputError, match="row 2: text is a formula with no saved result"):
+        cells_of(path, wanted=["text"])
+
+
+@pytest.mark.parametrize(("kind", "result"), [("n", "3"), ("n", "0"), ("str", "")])
+def test_a_formula_gives_its_saved_result(tmp_path, kind, result):
+    path = write_workbook(tmp_path / "a.xlsx", [["subject", "text"], [1, "=1+2"]])
+    cell = f'<c r="B2" t="{kind}"><f>1+2</f><v>{result}</v></c>'
+    edited(path, rb'<c r="B2".*?</c>', cell.encode())
+    edited(path, rb'fullCalcOnLoad="1"', b"", "xl/workbook.xml")
+    assert cells_of(path, wanted=["text"])[0]["text"] == result
+
+
+@pytest.mark.parametrize("damage", ["flipped bit", "cut file", "cut sheet", "bad number"])
+def test_a_damaged_workbook_says_so(tmp_path, damage):
+    path = write_workbook(tmp_path / "a.xlsx", [["subject", "text"], [12345, "a"]])
+    changes = {"cut sheet": (rb"345.*", b""), "bad number": (rb"12345", b"12x45")}
+    content = edited(path, *changes.get(damage, (rb"12345", b"12345"))).read_bytes()
+    damaged = {"flipped bit": content.replace(b"12345<", b"12344<"), "cut file": content[:-200]}
+    with pytest.raises(DamagedInputError, match="cut off or corrupt"):
+        cells_of(write(path, damaged.get(damage, content)))
+
+
+@pytest.mark.parametrize("cell", ["#NULL!", "#N/A", "#NAME?", "#DIV/0!", "#WERT!", "#¡VALOR!"])
+def test_a_spreadsheets_error_is_missing(cell):
+    assert parse_number(cell) is None
+
+
+def test_words_that_look_like_marks_stay_text(tmp_path):
+    rows = cells_of(write(tmp_path / "a.csv", "subject,text\n1,None\n2,-\n3,#HELP!"))
+    assert [row["text"] for row in rows] == ["None", "-", "#HELP!"]
+    assert not is_missing("#HELP!")

@@ -1,26 +1,36 @@
-"""Rows of a CSV, TSV or xlsx file, by column name, as people and spreadsheets save them."""
+"""Rows of a CSV, TSV, xlsx or SPSS file, by column name, as people and programs save them."""
 
 import csv
 import io
 import re
 import unicodedata
-import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 
 from evimood.errors import DamagedInputError
 from evimood.media import limits
 from evimood.media.sources import Source
+from evimood.media.spss import read_cases
+from evimood.media.workbooks import read_sheets
 
 _HEADER_WITHIN_ROWS = 30
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—", ".", "?"}
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "--", "–", "—", ".", "?"}
+# Excel writes its errors to a CSV file in the user's language.
+_SPREADSHEET_ERROR = re.compile(
+    r"#(N/A|N/D|N/B|NV|Н/Д|GETTING_DATA|#{2,})|Err:\d{3}|#[¡¿]?("
+    r"NULL|DIV/0|VALUE|REF|NAME|NUM|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|"
+    r"WERT|BEZUG|ZAHL|NUL|VALEUR|NOM|NOMBRE|NULO|VALOR|NOME|NÚM|NULLO|VALORE|RIF|"
+    r"LEEG|DEEL/0|WAARDE|VERW|NAAM|GETAL|ПУСТО|ДЕЛ/0|ЗНАЧ|ССЫЛКА|ИМЯ|ЧИСЛО) ?[!?]",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?\d{1,3}([ ',.])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
 
-NumberedCells = tuple[int, list[str]]
+NumberedCells = tuple[int, Sequence[str | None]]  # None is a formula with no saved result
 
 
 @dataclass(frozen=True)
@@ -36,18 +46,29 @@ class Row:
 class Table:
     columns: list[str]  # by `column_key`
     rows: list[Row]
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by column and cell
 
     def has(self, column: str) -> bool:
         return column_key(column) in self.columns
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
-    """`Start Time`, `start-time` and `start_time` are one column."""
-    return re.sub(r"[\s_-]+", "_", _stripped(name)).casefold()
+    """`Start Time`, `start-time` and `start_time` are one column.
+
+    REDCap's checkboxes `race___1` and `race____1`, for the codes 1 and -1, stay two.
+    """
+    return re.sub(
+        r"[\s_-]+", lambda gap: gap[0] if gap[0] == "____" else "_", _stripped(name)
+    ).casefold()
 
 
 def is_missing(cell: str) -> bool:
-    return cell.casefold() in _MISSING
+    return cell.casefold() in _MISSING or is_spreadsheet_error(cell)
+
+
+def is_spreadsheet_error(cell: str) -> bool:
+    return _SPREADSHEET_ERROR.fullmatch(cell) is not None
 
 
 def parse_id(cell: str) -> str:
@@ -81,42 +102,73 @@ def read_table(
     expected: str,
     sheet: str | None = None,
     most_bytes: int = limits.TABLE_BYTES,
+    *,
+    wanted: Collection[str] | None = None,
 ) -> Table:
-    """The rows below the first row that `is_header` accepts. `expected` describes that row."""
+    """The rows below the first row that `is_header` accepts. `expected` describes that row.
+
+    With `wanted`, only those columns need a name of their own, and a formula in one of them must
+    have a saved result. Any other formula with none is blank.
+    """
     with source.blamed():
         if source.suffix in {".xls", ".ods", ".numbers"}:
             raise DamagedInputError("this spreadsheet format is not read. Save it as xlsx or CSV")
+        readings: Iterable[Iterator[NumberedCells]]
+        labels: dict[str, dict[str, str]] = {}
         is_workbook = source.suffix in {".xlsx", ".xlsm"}
-        readings = _sheets(source, sheet) if is_workbook else _splits(source.read_text(most_bytes))
+        if is_workbook:
+            readings = (enumerate(rows, 1) for rows in read_sheets(source, sheet))
+        elif source.suffix in {".sav", ".zsav"}:
+            cases, labels = read_cases(source)
+            readings = [enumerate(cases)]  # SPSS counts its cases without the names
+        else:
+            readings = _splits(source.read_text(most_bytes))
         for rows in readings:
             if columns := _header(rows, is_header):
-                return Table(columns, list(_named(rows, columns, is_workbook)))
-        raise DamagedInputError(f"no row names the columns. It needs {expected}")
+                keys = {column_key(name) for name in wanted or ()}
+                _refuse_repeated(columns, set(columns) if wanted is None else keys)
+                named = list(_named(rows, columns, keys, is_workbook))
+                return Table(columns, named, {column_key(name): labels[name] for name in labels})
+        where = " of a visible sheet" if is_workbook and sheet is None else ""
+        raise DamagedInputError(f"no row{where} names the columns. It needs {expected}")
 
 
 def _header(rows: Iterator[NumberedCells], is_header: Callable[[set[str]], bool]) -> list[str]:
     with suppress(DamagedInputError):  # quotes that make no sense with this separator
         for _, cells in islice(rows, _HEADER_WITHIN_ROWS):
-            columns = [column_key(cell) for cell in cells]
+            columns = [column_key(cell or "") for cell in cells]
             if is_header(set(columns)):
                 return columns
     return []
 
 
-def _named(rows: Iterable[NumberedCells], columns: list[str], is_workbook: bool) -> Iterator[Row]:
-    for column in columns:
-        if column and columns.count(column) > 1:
+def _refuse_repeated(columns: list[str], wanted: set[str]) -> None:
+    for column, count in Counter(columns).items():
+        if column and count > 1 and column in wanted:
             raise DamagedInputError(f"two columns are named '{column}'. Rename one")
-    named = max(position for position, column in enumerate(columns) if column) + 1
+
+
+def _named(
+    rows: Iterable[NumberedCells], columns: list[str], wanted: set[str], is_workbook: bool
+) -> Iterator[Row]:
+    named = columns[: max(position for position, column in enumerate(columns) if column) + 1]
     for number, raw in rows:
-        cells = [_stripped(cell) for cell in raw]
+        for column, cell in zip(columns, raw, strict=False):
+            if cell is None and column in wanted:
+                raise DamagedInputError(
+                    f"row {number}: {column} is a formula with no saved result. Open the workbook "
+                    "in Excel or LibreOffice, recalculate it and save it"
+                )
+        cells = [_stripped(cell) if cell else "" for cell in raw]
         if not is_workbook and any(cells[len(columns) :]):
             raise DamagedInputError(
                 f"row {number} has {len(cells)} cells, but the header has {len(columns)}. "
                 "Put double quotes around any cell that holds the separator"
             )
-        is_header_again = [column_key(cell) for cell in cells[:named]] == columns[:named]
-        if any(cells[:named]) and not is_header_again:
+        is_header_again = len(cells) >= len(named) and all(
+            column_key(cell) == column for cell, column in zip(cells, named, strict=False)
+        )
+        if any(cells[: len(named)]) and not is_header_again:
             yield Row(number, dict(zip(columns, cells, strict=False)))
 
 
@@ -142,40 +194,6 @@ def _split(text: str, separator: str) -> Iterator[NumberedCells]:
         raise DamagedInputError(
             f"a double quote on line {first + 1} is never closed. Close it, or remove it"
         ) from None
-
-
-def _sheets(source: Source, chosen: str | None) -> Iterator[Iterator[NumberedCells]]:
-    from openpyxl import load_workbook
-
-    with source.open(limits.TABLE_BYTES) as (file, _):
-        try:
-            unpacked = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
-            limits.refuse_size(unpacked, limits.TABLE_BYTES)
-            file.seek(0)
-            workbook = load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True)
-        except (zipfile.BadZipFile, KeyError, SyntaxError):
-            raise DamagedInputError(
-                "it is not an xlsx workbook, or it has a password. Save it again without one"
-            ) from None
-    if chosen is not None and chosen not in workbook.sheetnames:
-        raise DamagedInputError(
-            f"it has no sheet '{chosen}'. Choose from: {', '.join(workbook.sheetnames)}"
-        )
-    for sheet in workbook.worksheets:
-        if chosen in {None, sheet.title}:
-            sheet.reset_dimensions()  # one stray cell can claim billions of empty ones
-            shown = ([_shown(c.value, c.number_format) for c in row] for row in sheet.iter_rows())
-            yield enumerate(shown, 1)
-
-
-def _shown(value: object, number_format: str | None) -> str:
-    """A workbook cell as Excel shows it, so that an id formatted as 007 stays 007."""
-    if isinstance(value, int | float) and not isinstance(value, bool) and value == int(value):
-        digits = len(number_format) if number_format and set(number_format) == {"0"} else 1
-        return f"{int(value):0{digits}d}"
-    if isinstance(value, datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    return "" if value is None else str(value)
 
 
 def _stripped(cell: str) -> str:
