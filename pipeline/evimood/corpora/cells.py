@@ -1,5 +1,6 @@
 """The meaning of single cells. Each parser raises ValueError with the cause and the remedy."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -7,11 +8,20 @@ from evimood.corpora.manifest import Split
 from evimood.errors import DamagedInputError
 from evimood.media import limits
 from evimood.media.sources import Source
-from evimood.media.tables import Row, is_missing, parse_id, parse_number, plain_digits
+from evimood.media.tables import (
+    Row,
+    is_missing,
+    is_spreadsheet_error,
+    parse_id,
+    parse_number,
+    plain_digits,
+)
 from evimood.settings.scales import Scale
 
 Value = TypeVar("Value")
 
+_OLDEST_YEARS = 120
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
@@ -22,8 +32,8 @@ _GENDERS = {
     **dict.fromkeys(("m", "male", "man", "男"), "male"),
 }
 _FLAGS = {
-    **dict.fromkeys(("1", "true", "t", "yes", "y"), 1),
-    **dict.fromkeys(("0", "false", "f", "no", "n"), 0),
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "checked"), 1),
+    **dict.fromkeys(("0", "false", "f", "no", "n", "unchecked"), 0),
 }
 
 
@@ -59,6 +69,32 @@ def score_file(source: Source, scale: Scale | None, notes: list[str]) -> float |
     except DamagedInputError as error:
         notes.append(f"{source}: {error}.")
     return None
+
+
+def require_id(text: str) -> None:
+    """What a spreadsheet put in an id's place would join different people into one."""
+    if is_spreadsheet_error(text):
+        raise ValueError("is a spreadsheet's error, not an id. Write the id, or remove the row")
+    if _ROUNDED.fullmatch(text):
+        raise ValueError(
+            "is a rounded number, not an id. Export the table again with this column as text"
+        )
+
+
+def is_inexact_age(text: str) -> bool:
+    """Such as 90+ or 25-34."""
+    return _number(text) is None and not is_missing(text) and any(map(str.isdecimal, text))
+
+
+def age(text: str) -> float | None:
+    years = None if is_inexact_age(text) else parse_number(text)
+    if years is not None and not 0 <= years <= _OLDEST_YEARS:
+        raise ValueError(f"is not an age from 0 to {_OLDEST_YEARS} years. Mend it")
+    return years
+
+
+def is_flag(text: str) -> bool:
+    return _code(text) in _FLAGS
 
 
 def flag(text: str) -> int | None:
@@ -98,11 +134,24 @@ def gender_by(codes: Mapping[str, str]) -> Callable[[str], str | None]:
         code = _code(text)
         if code in known:
             return known[code]
-        if code.isdecimal():  # corpora disagree on whether 1 is male or female
+        if _number(code) is not None:  # corpora disagree on whether 1 is male or female
             raise ValueError("is a code. Say what it means, as in gender_codes: {1: male}")
         return None if is_missing(text) or code == "unknown" else code
 
     return parse
+
+
+def comparable(text: str) -> float | str:
+    """Equal for two spellings of one code, such as -99 and -99.00, or UNK and unk."""
+    number = _number(text)
+    return " ".join(text.casefold().split()) if number is None else number
+
+
+def _number(text: str) -> float | None:
+    try:
+        return parse_number(text)
+    except ValueError:
+        return None
 
 
 def _code(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 import webencodings
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from evimood.errors import EvimoodError
+from evimood.errors import EvimoodError, suggest
 from evimood.settings.base import (
     KINDS,
     Count,
@@ -56,6 +56,9 @@ _TABLE_KEYS = (
     "files",
     "items",
     "gender_codes",
+    "missing_codes",
+    "visit_names",
+    "repeats",
 )
 
 
@@ -112,8 +115,33 @@ class FilterSettings(Section):
 class ItemSettings(Section):
     columns: Distinct[str] = Field(min_length=1)
     most_missing: Whole = 0
-    lowest: Number = 0
-    highest: Number = 3
+    lowest: Number | None = None
+    highest: Annotated[tuple[Number, ...], BeforeValidator(_listed)] | None = None
+    reverse: Names | None = None  # an empty list declares that no item needs it
+    answers: dict[str, Number] = {}
+
+    @model_validator(mode="after")
+    def _lists_fit_the_columns(self) -> Self:
+        if self.highest is not None and len(self.highest) not in {1, len(self.columns)}:
+            raise ValueError(
+                f"highest lists {len(self.highest)} numbers for {len(self.columns)} columns. "
+                "Give one number, or one for each column."
+            )
+        for name in self.reverse or ():
+            if name not in self.columns:
+                raise ValueError(
+                    f"reverse: '{name}' is not in columns. {suggest(name, self.columns)}"
+                )
+        return self
+
+
+def _by_column(codes: Any) -> Any:
+    if isinstance(codes, dict):
+        return codes
+    return {"all": codes} if _listed(codes) else {}
+
+
+MissingCodes = Annotated[dict[Literal[Column, "items", "all"], Names], BeforeValidator(_by_column)]
 
 
 class CorpusSettings(Section):
@@ -141,6 +169,9 @@ class CorpusSettings(Section):
     files: dict[FileColumn, str] = {}
     items: ItemSettings | None = None
     gender_codes: dict[str, Literal["female", "male", "other"]] = {}
+    missing_codes: MissingCodes = {}
+    visit_names: dict[str, str] = {}
+    repeats: Literal["visits", "first", "last"] | None = None
 
     @field_validator("scale")
     @classmethod
@@ -154,4 +185,12 @@ class CorpusSettings(Section):
         for key in _TABLE_KEYS:
             if self.format != "table" and getattr(self, key):
                 raise ValueError(f"{key} is for tables; {self.format} needs none. Remove it.")
+        return self
+
+    @model_validator(mode="after")
+    def _visit_names_need_a_pattern(self) -> Self:
+        if self.visit_names and not any("{visit}" in pattern for pattern in self.files.values()):
+            raise ValueError(
+                "visit_names is for a pattern in files that holds {visit}. Add one, or remove it."
+            )
         return self

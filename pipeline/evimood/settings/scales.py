@@ -1,7 +1,7 @@
 """The questionnaires that a score can come from."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from evimood.errors import suggest
@@ -29,6 +29,21 @@ class Scale:
     def band(self, score: float) -> str:
         return [name for name, low in self.bands.items() if score >= low or low == self.low][-1]
 
+    @property
+    def questionnaire(self) -> "Questionnaire | None":
+        """None for a plain range."""
+        return _QUESTIONNAIRES.get(self.title)
+
+
+@dataclass(frozen=True)
+class Questionnaire:
+    """How a scale's items make its score."""
+
+    spans: tuple[int, ...]  # each item's highest answer less its lowest
+    lowest: int = 0  # of every item, as published
+    reversed_items: tuple[int, ...] = ()  # counted from 1
+    answers: dict[str, int] = field(default_factory=dict)  # points above the lowest, by wording
+
 
 DIAGNOSIS = Scale("Diagnosis", 0, 1, 0.5)  # for a corpus with labels and no scores
 _PHQ = {"minimal": 0.0, "mild": 5, "moderate": 10, "moderately severe": 15, "severe": 20}
@@ -46,6 +61,22 @@ SCALES = {
     "bdi2": Scale("BDI-II", 0, 63, 14),
     "sds": Scale("SDS index", 25, 100, 53),
     "hamd17": Scale("HAMD-17", 0, 52, 8),
+}
+_PHQ_ANSWERS = {
+    "not at all": 0,
+    "several days": 1,
+    **dict.fromkeys(("more than half the days", "more than half of the days"), 2),
+    "over half the days": 2,
+    **dict.fromkeys(("nearly every day", "nearly everyday"), 3),
+}
+# BDI-II's items on sleep and appetite have an answer in each direction.
+_BDI_ANSWERS = {f"{points}{direction}": points for points in (1, 2, 3) for direction in "ab"}
+_QUESTIONNAIRES = {
+    "PHQ-8": Questionnaire((3,) * 8, answers=_PHQ_ANSWERS),
+    "PHQ-9": Questionnaire((3,) * 9, answers=_PHQ_ANSWERS),
+    "BDI-II": Questionnaire((3,) * 21, answers=_BDI_ANSWERS),
+    "SDS index": Questionnaire((3,) * 20, 1, (2, 5, 6, 11, 12, 14, 16, 17, 18, 20)),
+    "HAMD-17": Questionnaire((4, 4, 4, 2, 2, 2, 4, 4, 4, 4, 4, 2, 2, 2, 4, 2, 2)),
 }
 _RANGE = re.compile(r"(-?\d+(?:\.\d+)?)\s*-\s*(-?\d+(?:\.\d+)?)")
 

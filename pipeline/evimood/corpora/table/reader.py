@@ -2,59 +2,92 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from evimood.corpora import cells
 from evimood.corpora.manifest import Reading, Recording
+from evimood.corpora.table import qualtrics, redcap
+from evimood.corpora.table.codes import JOINING_IDS, Decoder, has_value, or_declared, source_columns
+from evimood.corpora.table.items import ItemScorer
 from evimood.corpora.table.patterns import join_files
 from evimood.corpora.table.visits import Numbered, complete
 from evimood.errors import DamagedInputError, EvimoodError, raise_problems, suggest
 from evimood.media.participant import Selection
 from evimood.media.sources import Source
-from evimood.media.tables import (
-    Row,
-    Table,
-    column_key,
-    is_missing,
-    parse_id,
-    parse_number,
-    read_table,
-)
+from evimood.media.tables import Row, Table, column_key, is_missing, read_table
 from evimood.settings.corpora import (
     COLUMNS,
     FILE_COLUMNS,
     WHOLE_PICTURE,
     CorpusSettings,
-    ItemSettings,
     parse_area,
 )
 from evimood.settings.scales import Scale
 
-_IDS = ("subject", "visit", "recording", "task", "speaker")
-
 
 def read(path: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
     if path.is_dir():
-        raise EvimoodError(f"{path} is a folder. Give the CSV, TSV or xlsx file of recordings.")
+        raise EvimoodError(
+            f"{path} is a folder. Give the CSV, TSV, xlsx or SPSS file of recordings."
+        )
+    source = Source(path, encoding=settings.encoding or "utf-8")
     subject = settings.columns.get("subject", "subject")
     table = read_table(
-        Source(path, encoding=settings.encoding or "utf-8"),
+        source,
         lambda names: column_key(subject) in names,
         f"one named {subject}, or say which is with `columns: {{subject: NAME}}`",
         settings.sheet,
+        wanted=[*source_columns(settings).values(), *_columns_named_in(settings)],
     )
-    _require_columns(path, table, settings, scale)
     notes = _unread_column_notes(table, settings)
-    rows = join_files([_renamed(row, settings) for row in table.rows], settings, path.parent, notes)
-    recordings, problems = [], []
+    table = qualtrics.without_headings(table, subject, notes)
+    _require_columns(path, table, settings, scale)
+
+    def numbered(row: Row) -> Numbered:
+        return Numbered(row.number, _recording(row, path.parent, settings, scale))
+
+    with source.blamed():
+        rows, scored = _decoded(path, table, settings, scale, notes)
+        _for_each(path, rows, _check_ids)
+        if redcap.has_repeats(table):
+            _for_each(path, rows, numbered)  # while a faulty cell is still in its own row
+            rows = redcap.join_repeats(table, rows, scored, settings, notes)
+    rows = join_files(rows, settings, path.parent, notes)
+    return Reading(complete(_for_each(path, rows, numbered), path, notes), notes)
+
+
+def _for_each(
+    path: Path, rows: list[Row], parse: Callable[[Row], cells.Value]
+) -> list[cells.Value]:
+    """Stops with the faults of all the rows together."""
+    values, problems = [], []
     for row in rows:
         try:
-            recordings.append(Numbered(row.number, _recording(row, path.parent, settings, scale)))
+            values.append(parse(row))
         except DamagedInputError as error:
             problems.append(f"{error}.")
     raise_problems(f"Cannot use {path}", problems)
-    return Reading(complete(recordings, path, notes), notes)
+    return values
+
+
+def _decoded(
+    path: Path, table: Table, settings: CorpusSettings, scale: Scale | None, notes: list[str]
+) -> tuple[list[Row], set[int]]:
+    """The rows in Evimood's columns, and the numbers of those that hold an outcome."""
+    decoder = Decoder(table, settings)
+    rows = [decoder.renamed(row) for row in table.rows]
+    if settings.items and scale:
+        scorer = ItemScorer(table.rows, settings.items, scale, decoder)
+        for row, score in zip(rows, _for_each(path, rows, scorer.score), strict=True):
+            row.cells["score"] = "" if score is None else f"{score:.6f}"
+        notes += scorer.notes()
+        scored = {row.number for row in rows if scorer.is_answered(row)}
+    else:
+        scored = {row.number for row in rows if not is_missing(row["score"])}
+    notes += [*decoder.notes(), *_inexact_age_notes(rows)]
+    return rows, scored or {row.number for row in rows if not is_missing(row["label"])}
 
 
 def _require_columns(
@@ -74,33 +107,43 @@ def _require_columns(
     score = settings.columns.get("score", "score")
     if scale is None and (settings.items or any(not is_missing(row[score]) for row in table.rows)):
         problems.append("it has scores but no scale. Name one, as in `--scale phq9` or `0-100`.")
+    if settings.repeats and not redcap.has_repeats(table):
+        problems.append("`repeats` needs the column redcap_repeat_instance. Remove the key.")
     raise_problems(f"Cannot use {path}", problems)
 
 
 def _unread_column_notes(table: Table, settings: CorpusSettings) -> list[str]:
-    used = [*COLUMNS, *_columns_named_in(settings)]
-    unread = [name for name in table.columns if name and name not in map(column_key, used)]
+    used = set(map(column_key, [*COLUMNS, *redcap.REPEAT_COLUMNS, *_columns_named_in(settings)]))
+    unread = [name for name in dict.fromkeys(table.columns) if name and name not in used]
     if not unread:
         return []
     shown = ", ".join(unread[:12]) + (", ..." if len(unread) > 12 else "")
     return [f"Columns not read: {shown}. `columns` in params.yaml gives one a known name."]
 
 
-def _renamed(row: Row, settings: CorpusSettings) -> Row:
-    named = row.cells | {new: row[old] for new, old in settings.columns.items()}
-    return replace(row, cells=named | {name: parse_id(named.get(name, "")) for name in _IDS})
+def _inexact_age_notes(rows: list[Row]) -> list[str]:
+    inexact = [row for row in rows if cells.is_inexact_age(row["age"])]
+    if not inexact:
+        return []
+    shown = ", ".join(f"{row['age'][:40]!r} in row {row.number}" for row in inexact[:3])
+    more = f" and {len(inexact) - 3} more" if len(inexact) > 3 else ""
+    return [f"Ages that are not one number are unusable, and read as missing: {shown}{more}."]
+
+
+def _check_ids(row: Row) -> None:
+    if not row["subject"]:
+        raise DamagedInputError(f"row {row.number} has no subject. Give one, or remove the row")
+    for column in JOINING_IDS:
+        cells.cell(row, column, cells.require_id)
 
 
 def _recording(row: Row, folder: Path, settings: CorpusSettings, scale: Scale | None) -> Recording:
     """Ids that the table does not give are left empty, for `complete`."""
-    if not row["subject"]:
-        raise DamagedInputError(f"row {row.number} has no subject. Give one, or remove the row")
     encoding = settings.transcript_encoding or settings.encoding or "utf-8"
     files = {column: _source(row[column], folder) for column in FILE_COLUMNS}
     for column in "transcript", "turns":
         if source := files[column]:
             files[column] = replace(source, encoding=encoding)
-    score = cells.score_on(scale)
     return Recording(
         subject=row["subject"],
         visit=row["visit"],
@@ -111,12 +154,12 @@ def _recording(row: Row, folder: Path, settings: CorpusSettings, scale: Scale | 
         openface=tuple(filter(None, [files["openface"]])),
         transcript=files["transcript"],
         turns=files["turns"],
-        text=None if row["text"] in {"", "NA", "N/A", "#N/A", "NaN", "NULL"} else row["text"],
-        score=cells.cell(_totalled(row, settings.items), "score", score),
-        label=cells.cell(row, "label", cells.flag),
+        text=row["text"] if has_value(row, "text") else None,
+        score=cells.cell(row, "score", or_declared(cells.score_on(scale))),
+        label=cells.cell(row, "label", or_declared(cells.flag)),
         split=cells.cell(row, "split", cells.split),
-        gender=cells.cell(row, "gender", cells.gender_by(settings.gender_codes)),
-        age=cells.cell(row, "age", parse_number),
+        gender=cells.cell(row, "gender", or_declared(cells.gender_by(settings.gender_codes))),
+        age=cells.cell(row, "age", or_declared(cells.age)),
         synthetic=bool(cells.cell(row, "synthetic", cells.flag)),
         face_area=cells.cell(row, "face_region", parse_area)
         if row["face_region"]
@@ -139,18 +182,6 @@ def _source(text: str, folder: Path) -> Source | None:
     apart = unicodedata.normalize("NFD", written)
     is_apart = apart != written and not (folder / written).exists() and (folder / apart).exists()
     return Source(folder / (apart if is_apart else written))
-
-
-def _totalled(row: Row, items: ItemSettings | None) -> Row:
-    """The row with its score summed from the items. Missing ones count as the others' mean."""
-    if items is None:
-        return row
-    parse = cells.score_on(Scale("An item", items.lowest, items.highest, None))
-    values = [cells.cell(row, column, parse) for column in items.columns]
-    answered = [value for value in values if value is not None]
-    is_usable = answered and len(values) - len(answered) <= items.most_missing
-    total = f"{sum(answered) * len(values) / len(answered):.6f}" if is_usable else ""
-    return replace(row, cells=row.cells | {"score": total})
 
 
 def _columns_named_in(settings: CorpusSettings) -> list[str]:

@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from evimood.corpora.manifest import Recording
 from evimood.errors import raise_problems
+
+Member = TypeVar("Member")
 
 
 @dataclass
@@ -111,11 +114,15 @@ def _values(rows: list[Numbered], column: str) -> dict[object, Numbered]:
     return {value: row for value, row in found.items() if value is not None}
 
 
-def _grouped(rows: list[Numbered], key: Callable[[Recording], Hashable]) -> list[list[Numbered]]:
+def grouped(members: Iterable[Member], key: Callable[[Member], Hashable]) -> list[list[Member]]:
     groups = defaultdict(list)
-    for row in rows:
-        groups[key(row.recording)].append(row)
+    for member in members:
+        groups[key(member)].append(member)
     return list(groups.values())
+
+
+def _grouped(rows: list[Numbered], key: Callable[[Recording], Hashable]) -> list[list[Numbered]]:
+    return grouped(rows, lambda row: key(row.recording))
 
 
 def _rows(rows: Iterable[Numbered]) -> str:
