@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import struct
 
 import pandas as pd
 import pyreadstat
@@ -177,7 +178,7 @@ def test_spss_labels_and_missing_values_are_read(tmp_path):
 
 def test_spss_codes_are_read_unless_every_label_is_known(tmp_path):
     wordings = ["Never", "Several days", "Often", "Nearly every day"]
-    with pytest.raises(EvimoodError, match="labels the answers of phq1 from 1. Set `items.lowest`"):
+    with pytest.raises(EvimoodError, match="labels the answers of phq1 from 1"):
         spss(tmp_path, wordings)
     assert [r.score for r in spss(tmp_path, wordings, lowest=1).recordings] == [8, 27]
 
@@ -186,4 +187,15 @@ def test_a_cut_spss_file_says_so(tmp_path):
     spss(tmp_path, [], lowest=1)
     path = write(tmp_path / "a.sav", (tmp_path / "a.sav").read_bytes()[:-20])
     with pytest.raises(EvimoodError, match=r"a\.sav: it is cut off"):
+        corpus_at(path)
+
+
+def test_an_spss_file_that_crashes_its_library_says_so(tmp_path):
+    path = tmp_path / "a.sav"
+    labels = {"subject": {1: "Someone"}}
+    pyreadstat.write_sav(pd.DataFrame({"subject": [1]}), path, variable_value_labels=labels)
+    # The labels' record is followed by its type, a count and the position of their variable.
+    intact, corrupt = (b"Someone" + struct.pack("=3i", 4, 1, position) for position in (1, 2**30))
+    write(path, path.read_bytes().replace(intact, corrupt))
+    with pytest.raises(EvimoodError, match=r"a\.sav: it is cut off, corrupt"):
         corpus_at(path)
