@@ -118,3 +118,9 @@ def test_an_accent_matches_however_the_files_name_stores_it(tmp_path, form):
     (joined,) = recordings_of(tmp_path, "subject\nZoë", files={"audio": "{subject}.wav"})
     assert named.audio.path.samefile(file)
     assert joined.audio.path.samefile(file)
+
+
+@pytest.mark.parametrize("spelling", ["PRE", "pre.", "ｐｒｅ"])
+def test_visits_that_look_alike_are_reported(tmp_path, spelling):
+    path = write(tmp_path / "table.csv", f"subject,visit,text\na,pre,x\na,{spelling},y")
+    assert f"'pre' and '{spelling}' are read as different visits" in corpus_at(path).notes[0]

@@ -12,7 +12,7 @@ from evimood.corpora.table import qualtrics, redcap
 from evimood.corpora.table.codes import JOINING_IDS, Decoder, has_value, or_declared, source_columns
 from evimood.corpora.table.items import ItemScorer
 from evimood.corpora.table.patterns import join_files
-from evimood.corpora.table.visits import Numbered, complete
+from evimood.corpora.table.visits import Numbered, complete, lookalike_visit_notes
 from evimood.errors import DamagedInputError, EvimoodError, raise_problems, suggest
 from evimood.media.participant import Selection
 from evimood.media.sources import Source
@@ -86,7 +86,7 @@ def _decoded(
         scored = {row.number for row in rows if scorer.is_answered(row)}
     else:
         scored = {row.number for row in rows if not is_missing(row["score"])}
-    notes += [*decoder.notes(), *_inexact_age_notes(rows)]
+    notes += [*decoder.notes(), *_inexact_age_notes(rows), *lookalike_visit_notes(rows)]
     return rows, scored or {row.number for row in rows if not is_missing(row["label"])}
 
 

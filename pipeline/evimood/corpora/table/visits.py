@@ -1,5 +1,6 @@
 """Making a table's rows agree: ids where none are given, and one outcome for each visit."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import TypeVar
 
 from evimood.corpora.manifest import Recording
 from evimood.errors import raise_problems
+from evimood.media.tables import Row
 
 Member = TypeVar("Member")
 
@@ -44,6 +46,18 @@ def complete(rows: list[Numbered], path: Path, notes: list[str]) -> list[Recordi
         problems.append(f"row {unsplit[0].row} has no split, but others do. Give all or none.")
     raise_problems(f"Cannot use {path}", problems)
     return [row.recording for row in rows]
+
+
+def lookalike_visit_notes(rows: list[Row]) -> Iterator[str]:
+    """A visit spelt in two ways would part a recording from its score."""
+
+    def plain(visit: str) -> str:
+        return unicodedata.normalize("NFKC", visit).casefold().rstrip(".")
+
+    for alike in grouped(dict.fromkeys(row["visit"] for row in rows), plain):
+        if len(alike) > 1:
+            shown = " and ".join(map(repr, alike))
+            yield f"{shown} are read as different visits. If they are one, use one spelling."
 
 
 def _repeated_rows(rows: list[Numbered]) -> Iterator[str]:
