@@ -2,8 +2,8 @@
 #
 # `scan` fingerprints the raw files, the settings and the code, and each later stage depends on
 # its own fingerprint. Outputs hold data about people, so DVC keeps no copy of them: `cache: false`
-# and `persist: true` together switch off its cache and its run cache. Each stage replaces its
-# outputs whole, and costly work is reused from Evimood's store.
+# and `persist: true` together switch off its cache and its run cache. Each stage replaces only
+# the files that it wrote, and costly work is reused from Evimood's store.
 stages:
   scan:
     cmd: evimood stage scan

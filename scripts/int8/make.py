@@ -15,7 +15,7 @@ from safetensors.torch import save
 
 from evimood.extractors.int8 import CALIBRATION, PRODUCT
 from evimood.extractors.mbert import WIDTH, Dense, load_mbert
-from evimood.extractors.text import load_tokenizer
+from evimood.extractors.tokens import load_tokenizer
 from evimood.runtime.weights import MBERT, fetch, weights_folder
 
 _MOVED_TO_WEIGHTS = 0.45  # of the channels' differences in size: SmoothQuant's alpha

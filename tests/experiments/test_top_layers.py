@@ -3,7 +3,8 @@ import torch
 
 from evimood.experiments.sequential.methods import TOP_LAYERS, Method
 from evimood.extractors.mbert import load_mbert
-from evimood.extractors.text import load_tokenizer, mean_states
+from evimood.extractors.text import mean_states
+from evimood.extractors.tokens import load_tokenizer
 from evimood.runtime.weights import MBERT, fetch, weights_folder
 from evimood.runtime.worker import Context
 from evimood.settings.sequential import SequentialSettings

@@ -62,6 +62,17 @@ def test_turns_keep_their_times_and_no_words_is_no_row():
     assert (len(blank[0]), blank[1].status) == (0, "empty")
 
 
+def test_text_that_mbert_cannot_read_fails_and_the_rest_go_on():
+    texts = ["ዛሬ በጣም ደክሞኛል።", "ថ្ងៃនេះខ្ញុំហត់ណាស់។ OK.", "😢😢", "So tired 😢😢", "I am so very ደክሞኛል"]
+    outcomes = [outcome for _, outcome in run("text", *(Input(lines=((0, t),)) for t in texts))]
+    assert [outcome.status for outcome in outcomes] == ["failed"] * 3 + ["ok"] * 2
+    assert outcomes[0].reason.startswith("mBERT has no token for 100% of the text")
+    assert [outcome.reason for outcome in outcomes[3:]] == [
+        None,
+        "mBERT has no token for 36% of the text",
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -71,6 +82,11 @@ def test_turns_keep_their_times_and_no_words_is_no_row():
         ),
         ("I don’t — “no”…", ['I don\'t - "no"...']),
         ("很累！真的吗？嗯", ["很累！", "真的吗？", "嗯"]),
+        (
+            "I saw Dr. Lind at 9 a.m. on Friday. Fine.",
+            ["I saw Dr. Lind at 9 a.m. on Friday.", "Fine."],
+        ),
+        ("I woke at 4 a.m. It was dark.", ["I woke at 4 a.m.", "It was dark."]),
         ("one\r\n\r\ntwo ", ["one", "two"]),
     ],
 )

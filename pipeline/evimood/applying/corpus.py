@@ -20,10 +20,15 @@ def new_folder(path: str | Path, study: Study) -> Path:
     folder = Path(path).resolve()
     if folder.is_file() or (folder.exists() and any(folder.iterdir())):
         raise EvimoodError(f"{path} already exists. Name a new folder, so that nothing is lost.")
-    for output in study.severity_models, study.sequential_models, study.features:
+    outputs = (
+        study.severity_models,
+        study.sequential_models,
+        study.features,
+        study.reports / "paper",
+    )
+    for output in outputs:
         if folder.is_relative_to(output.resolve()):
             raise EvimoodError(
-                f"`dvc repro` replaces {output} whole, so {path} would be lost. Name another "
-                "folder."
+                f"{path} is inside {output}, where `dvc repro` writes. Name another folder."
             )
     return folder

@@ -19,8 +19,9 @@ from evimood.reporting.exports import export
 from evimood.reporting.pages import render
 from evimood.reporting.severity.results import SeverityResults
 from evimood.runtime.digests import digest
-from evimood.runtime.files import replacing_folder, write_json, write_text
+from evimood.runtime.files import creating_folder, write_json, write_text
 from evimood.runtime.layout import Study
+from evimood.runtime.outputs import publishing
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def evaluate(
         summary, predictions = test.summary(), test.held_out.predictions
         if out:
             recalibrated, summary["recalibrated"] = test.recalibrated()
-            with replacing_folder(out) as draft:
+            with creating_folder(out) as draft:
                 recalibrated.save(draft)
                 write_card(draft)
         blocks = list(
@@ -65,7 +66,7 @@ def evaluate(
         blocks = list(evaluation.sequential(corpus, summary, received.about))
 
     folder = opened.reports / "evaluations" / f"{corpus}-{digest(describe_model(Path(model)))[:8]}"
-    with replacing_folder(folder) as draft:
+    with publishing(opened, folder) as draft:
         export(blocks, draft)
         predictions.to_parquet(draft / "predictions.parquet", index=False)
         write_json(draft / "summary.json", summary)

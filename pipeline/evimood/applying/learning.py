@@ -11,7 +11,7 @@ from evimood.experiments.sequential.model import SequentialModel
 from evimood.experiments.visits import NotRunError
 from evimood.reporting.cards import write_card
 from evimood.reporting.wording import counted
-from evimood.runtime.files import replacing_folder
+from evimood.runtime.files import creating_folder
 from evimood.runtime.layout import Study
 from evimood.statistics.metrics import balanced_accuracy
 
@@ -45,7 +45,7 @@ def learn(model: str | Path, corpus: str, out: str | Path, study: str | Path = "
         after = before.continued(domain)
     except NotRunError as error:
         raise EvimoodError(f"Cannot learn {corpus}: {error}.") from None
-    with replacing_folder(folder) as draft:
+    with creating_folder(folder) as draft:
         after.save(draft)
         write_card(draft)
     tested = domain.visits[domain.is_held_out(before.seed)]

@@ -1,6 +1,5 @@
 """From the files given to `predict` to features, made with the model's own recipe."""
 
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,16 @@ from evimood.corpora.manifest import Corpus, Recording
 from evimood.corpora.reading import read_corpus
 from evimood.errors import DamagedInputError, EvimoodError
 from evimood.extractors.datasets import Features
-from evimood.extractors.extraction import Extraction
-from evimood.extractors.loose_files import is_openface, roles_of
+from evimood.extractors.extraction import Extraction, require_some_success
+from evimood.extractors.loose_files import (
+    Role,
+    by_stem,
+    is_openface,
+    loose_recording,
+    loose_settings,
+    loose_source,
+    roles_of,
+)
 from evimood.extractors.recipes import (
     chosen_models,
     feature_recipes,
@@ -18,7 +25,6 @@ from evimood.extractors.recipes import (
     require_same_recipes,
     transcript_recipe,
 )
-from evimood.media.participant import Selection
 from evimood.media.sources import Source
 from evimood.media.tables import read_table
 from evimood.runtime.layout import Study
@@ -48,8 +54,7 @@ def new_features(
             f"{error} If they differ in weights, name the backbone in a params.yaml, and give that "
             "with --params. If in version, use the Evimood named in model.json."
         ) from None
-    settings = CorpusSettings(
-        format="table",
+    settings = loose_settings(
         path=str(paths[0]),
         scale=_ANY_SCORE,
         kinds=tuple(about["recipes"]),
@@ -57,13 +62,14 @@ def new_features(
         language=transcription and transcription["language"],
         **options,
     )
-    is_table = len(paths) == 1 and _is_table_of_visits(paths[0])
+    is_table = len(paths) == 1 and _is_table_of_visits(loose_source(paths[0], settings))
     corpus = read_corpus("visits", settings, paths[0]) if is_table else _one_visit(paths, settings)
     whisper = transcription and transcript_recipe(study, settings.language)
     if whisper:
         require_same_recipes({"text": transcription}, {"text": whisper})
     (extracted,) = Extraction(study, recipes, chosen_models(study), lambda _: whisper).run([corpus])
-    extracted.publish(scratch / "visits")
+    require_some_success([extracted])
+    extracted.without_words().write(scratch / "visits")
     return Features(scratch / "visits")
 
 
@@ -95,40 +101,47 @@ def _study_for(about: dict[str, Any], params: Path | None, scratch: Path) -> Stu
     return Study((params or scratch / "none").absolute().parent, changed(chosen, changes))
 
 
-def _is_table_of_visits(path: Path) -> bool:
-    if path.suffix.lower() not in {".csv", ".tsv", ".xlsx"} or is_openface(Source(path)):
+def _is_table_of_visits(source: Source) -> bool:
+    if source.suffix not in {".csv", ".tsv", ".xlsx", ".sav", ".zsav"} or is_openface(source):
         return False
     try:
-        return bool(read_table(Source(path), lambda names: "subject" in names, "one named subject"))
+        return bool(
+            read_table(
+                source, lambda names: "subject" in names, "one named subject", wanted=["subject"]
+            )
+        )
     except DamagedInputError:
         return False
 
 
 def _one_visit(paths: list[Path], settings: CorpusSettings) -> Corpus:
     """Files with one stem are one recording, as are just a sound or video file and a transcript."""
-    roles = {path: _role(Source(path)) for path in paths}
+    roles = {path: _role(loose_source(path, settings)) for path in paths}
     is_one_recording = len(set(roles.values())) == len(roles)
-    files: dict[str, dict[str, Any]] = defaultdict(dict)
-    for path, role in roles.items():
-        stem = paths[0].stem if is_one_recording else path.stem
-        if role in files[stem]:
+    groups = {paths[0].stem: paths} if is_one_recording else by_stem(paths)
+    names, recordings = sorted(groups, key=natural), []
+    for name in names:
+        files = {roles[path]: path for path in groups[name]}
+        if len(files) < len(groups[name]):
             raise EvimoodError(
-                f"Two {role} files are named {stem}. All the files are taken as one visit: give "
-                "several visits as a table, with a `subject` column."
+                f"Two files of one sort are named {name}. All the files are taken as one visit: "
+                "give several visits as a table, with a `subject` column."
             )
-        files[stem][role] = (Source(path),) if role == "openface" else Source(path)
-    selection = Selection(speakers=settings.speaker, channel=settings.channel)
-    common: dict[str, Any] = {
-        "participant_only": True,
-        "selection": selection,
-        "face_area": settings.face_region,
-    }
-    names = sorted(files, key=natural)
-    recordings = [Recording(names[0], "1", name, **files[name], **common) for name in names]
+        recordings.append(loose_recording(names[0], name, files, settings))
+    _refuse_unpaired_turns(recordings)
     return Corpus("visits", settings, None, recordings, [], None)
 
 
-def _role(source: Source) -> str:
+def _refuse_unpaired_turns(recordings: list[Recording]) -> None:
+    for recording in recordings:
+        if recording.turns and not (recording.sound or recording.transcript):
+            raise EvimoodError(
+                f"{recording.turns} has speaker turns, but no sound or transcript has its name. "
+                "Give the files of one recording the same stem."
+            )
+
+
+def _role(source: Source) -> Role:
     try:
         return roles_of(source)[0]
     except DamagedInputError as error:

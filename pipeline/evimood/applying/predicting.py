@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -20,6 +19,7 @@ from evimood.experiments.visits import all_visits
 from evimood.extractors.datasets import Features
 from evimood.extractors.loose_files import Files, distinct_paths
 from evimood.reporting.wording import listed, percent, population
+from evimood.runtime.temporary import temporary_folder
 from evimood.settings.corpora import area_option
 
 _NOT_A_DIAGNOSIS = "This is a research estimate, not a diagnosis."
@@ -89,11 +89,12 @@ def predict(
     face_region: object = None,
     participant_only: bool = False,
     params: str | Path | None = None,
+    track: int | None = None,
+    encoding: str | None = None,
 ) -> list[Prediction]:
     """One prediction for the files of one visit, or one for each visit of a table.
 
-    Loose sound is taken as all the participant's, unless `channel` or a timed transcript with
-    speakers says otherwise. The features are deleted afterwards.
+    The participant is told from others as in `extract`. The features are deleted afterwards.
     """
     opened = open_model(model)
     paths = distinct_paths(files)
@@ -107,12 +108,14 @@ def predict(
         "channel": channel,
         "face_region": area_option(face_region),
         "participant_only": participant_only,
+        "track": track,
+        "encoding": encoding,
     }
-    with TemporaryDirectory(prefix="evimood-") as scratch, ThreadPoolExecutor(1) as background:
+    with temporary_folder() as scratch, ThreadPoolExecutor(1) as background:
         if isinstance(opened, SeverityModel):  # torch takes seconds to load, while workers start
             background.submit(import_module, "evimood.experiments.severity.network")
         features = new_features(
-            opened.about, paths, options, Path(params) if params else None, Path(scratch)
+            opened.about, paths, options, Path(params) if params else None, scratch
         )
         visits = all_visits(features)
         if isinstance(opened, SeverityModel):

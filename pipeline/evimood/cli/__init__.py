@@ -3,6 +3,7 @@
 import gc
 import io
 import json
+import signal
 import sys
 from dataclasses import asdict
 from enum import StrEnum
@@ -25,10 +26,12 @@ app = typer.Typer(
 
 Model = Annotated[Path, typer.Argument(help="A folder such as models/severity/NAME/model.")]
 ParticipantOnly = Annotated[
-    bool, typer.Option("--participant-only", help="A table's audio holds no other voice.")
+    bool, typer.Option("--participant-only", help="No one else speaks in the files.")
 ]
 Speaker = Annotated[str | None, typer.Option(help="The participant's name in the transcripts.")]
 Channel = Annotated[int | None, typer.Option(min=1, help="The participant's channel, from 1.")]
+Track = Annotated[int | None, typer.Option(min=1, help="The sound track to use, from 1.")]
+Encoding = Annotated[str | None, typer.Option(help="Of text that is not UTF-8, such as cp1252.")]
 FaceRegion = Annotated[
     str | None,
     typer.Option(help="Where the participant is: left, right, top, bottom, or '0.5 0 1 0.5'."),
@@ -70,6 +73,8 @@ def add(
     participant_only: ParticipantOnly = False,
     speaker: Speaker = None,
     channel: Channel = None,
+    track: Track = None,
+    encoding: Encoding = None,
     face_region: FaceRegion = None,
     assignments: Annotated[
         list[str] | None,
@@ -84,6 +89,8 @@ def add(
         "participant_only": participant_only,
         "speaker": speaker,
         "channel": channel,
+        "track": track,
+        "encoding": encoding,
         "face_region": face_region,
     }
     settings = {key: value for key, value in given.items() if value} | _nested(assignments or [])
@@ -109,14 +116,28 @@ def extract(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.<kind>.parquet.")],
     kinds: Annotated[str, typer.Option(help="Separated by commas.")] = "voice,face,appearance,text",
     speaker: Speaker = None,
+    participant_only: ParticipantOnly = False,
     channel: Channel = None,
+    track: Track = None,
+    encoding: Encoding = None,
     face_region: FaceRegion = None,
     params: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A params.yaml to take settings from.")
     ] = None,
 ) -> None:
     """Extract features from audio, video, transcripts or OpenFace files, with no study."""
-    results = evimood.extract(files, out, kinds.split(","), speaker, channel, face_region, params)
+    results = evimood.extract(
+        files,
+        out,
+        kinds.split(","),
+        speaker,
+        channel,
+        face_region,
+        params,
+        participant_only,
+        track,
+        encoding,
+    )
     if any(result.status == "failed" for result in results):
         raise typer.Exit(1)
 
@@ -138,6 +159,8 @@ def predict(
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON a visit.")] = False,
     speaker: Speaker = None,
     channel: Channel = None,
+    track: Track = None,
+    encoding: Encoding = None,
     face_region: FaceRegion = None,
     participant_only: ParticipantOnly = False,
     params: Annotated[
@@ -146,7 +169,9 @@ def predict(
     ] = None,
 ) -> None:
     """Estimate one visit from its files, or many from a table. This is not a diagnosis."""
-    found = evimood.predict(model, files, speaker, channel, face_region, participant_only, params)
+    found = evimood.predict(
+        model, files, speaker, channel, face_region, participant_only, params, track, encoding
+    )
     for prediction in found:
         print(json.dumps(asdict(prediction)) if as_json else prediction.lines())
     if not as_json:
@@ -223,6 +248,8 @@ def main() -> None:
     gc.set_threshold(10_000)  # as in the workers, for quicker imports
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # ids may not fit the console's encoding
+    # Ending by an exception removes drafts and temporary files, which can hold people's words.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except EvimoodError as error:

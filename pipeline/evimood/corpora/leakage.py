@@ -1,17 +1,20 @@
 """Stopping before one person can be both trained on and tested on."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
 from evimood.corpora.manifest import Corpus, Recording
+from evimood.corpora.speech import read_speech
 from evimood.errors import DamagedInputError, raise_problems
 from evimood.media.probing import probe
 from evimood.media.sources import Source
 from evimood.runtime.digests import content_digests
 
 _SMALLEST_RECORDING_BYTES = 1024  # empty files and bare headers are all alike
+_SHORTEST_TELLING_TEXT_BYTES = 100  # two people can give one short answer
+_FEWEST_READERS = 3  # of a passage that most subjects read aloud
 
 Use = tuple[str, Recording, Source]
 
@@ -29,18 +32,42 @@ def refuse_leaks(
             problems.append(
                 f"{key}: {first.name} and {second.name} share "
                 f"{len(shared)} people, such as {min(shared)}. Keep one of them there."
+                + unrelated_advice(first, second)
             )
     problems += _media_leaks(corpora, together, memo)
+    problems += _text_leaks(corpora, together, memo)
     raise_problems("Held-out data would leak into training", problems)
 
 
 def shared_people(first: Corpus, second: Corpus) -> set[str]:
-    if first.population and first.population == second.population:
-        return first.subjects() & second.subjects()
+    """One id is one person, unless the corpora are known or declared to be unrelated."""
+    if first.population and second.population:
+        is_related = first.population == second.population
+    else:
+        is_related = not _are_declared_unrelated(first, second)
+    if is_related:
+        ids = {subject.casefold() for subject in second.subjects()}
+        return {subject for subject in first.subjects() if subject.casefold() in ids}
+    return _with_same_content(first, second)
 
-    # Unrelated tables may well use the same ids, so an id counts only with the same content.
+
+def unrelated_advice(first: Corpus, second: Corpus) -> str:
+    """A sentence, if only their ids suggest that they share people."""
+    if (first.population and second.population) or _with_same_content(first, second):
+        return ""
+    return (
+        " If those ids are different people in the two, say so with "
+        f"`unrelated_to: [{first.name}]` under corpora.{second.name}."
+    )
+
+
+def _are_declared_unrelated(first: Corpus, second: Corpus) -> bool:
+    return first.name in second.settings.unrelated_to or second.name in first.settings.unrelated_to
+
+
+def _with_same_content(first: Corpus, second: Corpus) -> set[str]:
     def contents(corpus: Corpus) -> set[tuple[str, object]]:
-        files = {(r.subject, source) for r in corpus.recordings for source in r.sources}
+        files = {(r.subject, (s.path, s.member)) for r in corpus.recordings for s in r.sources}
         texts = {(r.subject, r.text) for r in corpus.recordings if len(r.text or "") >= 40}
         return {*files, *texts}
 
@@ -82,24 +109,84 @@ def _media_leaks(
                 break
 
 
+def _text_leaks(
+    corpora: Mapping[str, Corpus], together: Mapping[frozenset[str], str], memo: Path
+) -> Iterator[str]:
+    for holders in _identical_texts(corpora, memo):
+        readers = Counter(name for name, _ in holders)
+        if any(
+            n >= max(_FEWEST_READERS, len(corpora[c].subjects()) / 2) for c, n in readers.items()
+        ):
+            continue
+        # One subject for each corpus and split is enough, unless cross-validation divides them.
+        sides = defaultdict(list)
+        for (name, _), recording in holders.items():
+            sides[name, recording.split].append((name, recording))
+        examples = (use for uses in sides.values() for use in uses[:2])
+        for (name, recording), (other_name, other) in combinations(examples, 2):
+            is_across = recording.split != other.split or recording.split is None
+            if is_across if name == other_name else frozenset((name, other_name)) in together:
+                yield (
+                    f"the text of {recording.recording} ({name}, subject {recording.subject}) is "
+                    f"identical to that of {other.recording} ({other_name}, subject "
+                    f"{other.subject}). Remove one, or give them one subject if it is one person."
+                )
+                break
+
+
+def _identical_texts(
+    corpora: Mapping[str, Corpus], memo: Path
+) -> list[dict[tuple[str, str], Recording]]:
+    """For each long text that several hold, a recording of each corpus and subject."""
+    used = [(c.name, r) for c in corpora.values() for r in c.recordings if _gives_text(c, r)]
+    files = [(name, r, r.transcript) for name, r in used if r.transcript]
+    twins = {
+        r for uses in _identical(files, _SHORTEST_TELLING_TEXT_BYTES, memo) for _, r, _ in uses
+    }
+    holders: dict[str, dict[tuple[str, str], Recording]] = defaultdict(dict)
+    for name, recording in used:
+        # Only the participant's words count, since two people may share one transcript.
+        turns = read_speech(recording).turns if recording in twins else None
+        cell = "" if recording.transcript else recording.text or ""
+        text = " ".join(turn.text for turn in turns) if isinstance(turns, list) else cell
+        if (
+            len((plain := " ".join(text.casefold().split())).encode())
+            >= _SHORTEST_TELLING_TEXT_BYTES
+        ):
+            holders[plain][name, recording.subject] = recording
+    return [own for own in holders.values() if len(own) > 1]
+
+
+def _gives_text(corpus: Corpus, recording: Recording) -> bool:
+    chosen = corpus.settings.filters.get("text")
+    tasks = [task.casefold() for task in (chosen and chosen.tasks) or ()]
+    return "text" in corpus.kinds and (not tasks or (recording.task or "").casefold() in tasks)
+
+
 def _identical_media(corpora: Mapping[str, Corpus], memo: Path) -> list[list[Use]]:
+    uses = [
+        (c.name, r, source) for c in corpora.values() for r in c.recordings for source in r.media
+    ]
+    return _identical(uses, _SMALLEST_RECORDING_BYTES, memo)
+
+
+def _identical(uses: list[Use], smallest_bytes: int, memo: Path) -> list[list[Use]]:
+    """The groups of files with one content."""
     by_size: dict[int, list[Use]] = defaultdict(list)
-    for corpus in corpora.values():
-        for recording in corpus.recordings:
-            for source in recording.media:
-                if source.member is None and source.path.is_file():
-                    by_size[source.path.stat().st_size].append((corpus.name, recording, source))
+    for use in uses:
+        if use[2].member is None and use[2].path.is_file():
+            by_size[use[2].path.stat().st_size].append(use)
     suspects = [
         use
-        for size, uses in by_size.items()
-        if size >= _SMALLEST_RECORDING_BYTES and len(uses) > 1
-        for use in uses
+        for size, alike in by_size.items()
+        if size >= smallest_bytes and len(alike) > 1
+        for use in alike
     ]
     digests = content_digests((source.path for *_, source in suspects), memo)
     by_content = defaultdict(list)
     for use in suspects:
         by_content[digests[use[2].path]].append(use)
-    return list(by_content.values())
+    return [alike for alike in by_content.values() if len(alike) > 1]
 
 
 def _is_one_person(source: Source, recording: Recording, other: Recording) -> bool:

@@ -35,6 +35,7 @@ class Recording:
     age: float | None = None
     synthetic: bool = False
     participant_only: bool = False  # the sound holds no other voice
+    is_loose: bool = False  # named by hand, so sound is the participant's unless a file says not
     selection: Selection = field(default_factory=Selection)
     face_area: Area = WHOLE_PICTURE
     errata: tuple[str, ...] = ()

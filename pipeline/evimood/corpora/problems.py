@@ -11,6 +11,7 @@ from evimood.media.sources import Source
 class Problem:
     reason: str
     may_pass: bool = False  # worth trying again with the same files
+    is_unknown_speaker: bool = False
 
     @classmethod
     def of(cls, error: DamagedInputError | OSError) -> "Problem":

@@ -69,9 +69,23 @@ def read_corpora(study: Study, names: Sequence[str] = ()) -> dict[str, Corpus]:
         name: read_corpus(name, known[name], study.resolve(known[name].path))
         for name in names or known
     }
+    for corpus in corpora.values():
+        _refuse_collision(study, corpus)
     groups = {key: [n for n in own if n in corpora] for key, own in study.params.kept_apart.items()}
     refuse_leaks(corpora, groups, study.store.digest_memo)
     return corpora
+
+
+def _refuse_collision(study: Study, corpus: Corpus) -> None:
+    """Raw files among a corpus's features would be read, and handed on, as features."""
+    raw = {study.resolve(corpus.settings.path), *{path.parent for path in corpus.paths}}
+    outputs = {(study.features / name).resolve() for name in study.params.corpora}
+    for path in sorted(raw):
+        if inside := outputs & {(real := path.resolve()), *real.parents}:
+            raise EvimoodError(
+                f"corpora.{corpus.name}: {path} is where Evimood writes the features of "
+                f"{inside.pop().name}. Move the raw files to another folder, such as data/."
+            )
 
 
 def require_readable(corpus: Corpus, memo: Path) -> dict[Path, str | OSError]:

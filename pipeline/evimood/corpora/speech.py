@@ -1,110 +1,267 @@
-"""What the participant says in each recording, and when."""
+"""What the participant says in each recording, and when. In doubt, nothing is kept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from evimood.corpora.manifest import Corpus, Recording
 from evimood.corpora.problems import Problem
 from evimood.errors import DamagedInputError, EvimoodError, raise_problems
-from evimood.media.participant import Dialogue, UnknownParticipantError, own_words
+from evimood.media.corrections import ends_in_loop, without_loops
+from evimood.media.participant import (
+    Basis,
+    Dialogue,
+    SpeakerTotal,
+    UnknownParticipantError,
+    not_found,
+    shares_of,
+)
 from evimood.media.probing import probe
 from evimood.media.sources import Source
-from evimood.media.spans import Span
-from evimood.media.turns import Turn
+from evimood.media.spans import Coverage, Span, difference
+from evimood.media.transcripts import read_turns
+from evimood.media.transcripts.documents import turns_of_text
+from evimood.media.transcripts.questions import reads_as_interview
+from evimood.media.turns import Turn, spans_of
 from evimood.runtime.progress import progress_bar
 
-_NO_TURNS = Problem("nothing says when the participant speaks. Give timed turns, or a channel")
+_NO_TURNS = Problem(
+    "nothing says when the participant speaks. Give timed turns with speakers or a channel, or "
+    "declare `--participant-only` if the sound holds no other voice"
+)
+_DECLARE = "Label the speakers, or declare `--participant-only` if no one else speaks in it"
+_NOTED_UNKNOWN_SHARE = 0.01  # less is a document's title
 
 
 @dataclass(frozen=True)
 class Speech:
-    spans: list[Span] | Problem | None  # None: all of the sound is the participant's
-    turns: list[Turn] | Problem | None  # None: there is no transcript
+    spans: list[Span] | Problem | None = None  # None: all of the sound is the participant's
+    turns: list[Turn] | Problem | None = None  # None: there is no transcript
+    speakers: list[SpeakerTotal] = field(default_factory=list)  # if the files tell speakers apart
+    warning: str | None = None
+    words_basis: Basis | None = None
+
+
+def sound_basis(recording: Recording, speech: Speech) -> Basis:
+    if speech.spans is not None:
+        return "turns"
+    return "declared" if recording.selection.channel is None else "channel"
 
 
 def read_speech(recording: Recording) -> Speech:
-    dialogue = cache(lambda source: Dialogue(source, recording.selection))
-    return Speech(_spans(recording, dialogue), _turns(recording, dialogue))
+    return _Reader(recording).speech()
 
 
 def read_all_speech(
     corpus: Corpus, read: Callable[[Recording], Speech] = read_speech
 ) -> list[Speech]:
-    """For each recording. Stops if the participant cannot be told from the interviewer."""
-
-    def attempt(recording: Recording) -> Speech | str:
-        try:
-            return read(recording)
-        except UnknownParticipantError as error:
-            return str(error)
-
+    """For each recording. Stops if the participant is known in none, which a setting must mend."""
     if not {"voice", "text"} & set(corpus.settings.kinds):
-        return [Speech(None, None)] * len(corpus.recordings)
-    results = []
+        return [Speech()] * len(corpus.recordings)
+    speech = []
     with (
         ThreadPoolExecutor(4) as threads,
         progress_bar("Reading transcripts", len(corpus.recordings)) as bar,
     ):
-        for result in threads.map(attempt, corpus.recordings):
-            results.append(result)
+        for result in threads.map(read, corpus.recordings):
+            speech.append(result)
             bar.update()
-    unknown = [result for result in results if isinstance(result, str)]
-    raise_problems(f"corpora.{corpus.name}: cannot tell who the participant is", unknown)
-    speech = [result for result in results if isinstance(result, Speech)]
+    _refuse_unknown_participants(corpus, speech)
     _refuse_undeclared_audio(corpus, speech)
     return speech
 
 
-def _spans(
-    recording: Recording, dialogue: Callable[[Source], Dialogue]
-) -> list[Span] | Problem | None:
-    if recording.sound is None:
-        return None
-    is_alone = recording.participant_only or recording.selection.channel is not None
-    if is_alone and recording.selection.turns == "participant":
-        return None
-    timing = recording.turns or recording.transcript
-    try:
-        spans = dialogue(timing).spans() if timing else None
-    except (DamagedInputError, OSError) as error:
-        return None if is_alone and not recording.turns else Problem.of(error)
-    if spans is None and not is_alone and _has_sound(recording.sound):
-        return _NO_TURNS
-    return spans
+class _Reader:
+    """Of one recording."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording, self._selection = recording, recording.selection
+        self._is_declared = recording.participant_only or self._selection.turns == "participant"
+        self._repeats = 0
+
+    def speech(self) -> Speech:
+        words, diarisation = self._words, self._diarisation
+        totals = [
+            total
+            for dialogue in (words, diarisation)
+            if isinstance(dialogue, Dialogue) and _tells_speakers_apart(dialogue)
+            for total in _totals(dialogue, is_timing=dialogue is (diarisation or words))
+        ]
+        turns = self._kept(words) if isinstance(words, Dialogue) else words
+        warning = "; ".join(self._warnings(totals, turns)) or None
+        spans = self._spans() if self._recording.sound else None
+        return Speech(
+            spans, turns, totals, warning, words.basis if isinstance(words, Dialogue) else None
+        )
+
+    def _spans(self) -> list[Span] | Problem | None:
+        recording, selection = self._recording, self._selection
+        is_alone = recording.participant_only or selection.channel is not None
+        if is_alone and selection.turns == "participant":
+            return None
+        timing = self._diarisation or (self._words if recording.transcript else None)
+        if isinstance(timing, Problem):
+            # Sound that is known to be the participant's does not depend on its transcript.
+            is_settled = selection.channel is not None and not selection.speakers
+            is_spared = is_settled if timing.is_unknown_speaker else is_alone
+            return None if is_spared and not recording.turns else timing
+        is_divided = timing and (selection.turns == "participant" or _tells_speakers_apart(timing))
+        if timing and is_divided and (spans := timing.spans()) is not None:
+            return difference(spans, selection.corrections.skipped)
+        shows_others = timing.others if timing else selection.speakers
+        is_assumed = recording.is_loose and not shows_others
+        return None if is_alone or is_assumed or not self._has_sound else _NO_TURNS
+
+    @cached_property
+    def _diarisation(self) -> Dialogue | Problem | None:
+        source = self._recording.turns
+        return _or_problem(source, lambda: self._by_labels(self._read(source))) if source else None
+
+    @cached_property
+    def _words(self) -> Dialogue | Problem | None:
+        source, cell = self._recording.transcript, self._recording.text
+        if source and isinstance(self._diarisation, Problem):
+            return self._diarisation
+        if source:
+            return _or_problem(source, lambda: self._transcript(self._read(source)))
+        if not cell:
+            return None
+        turns = turns_of_text(cell, self._selection.known_names)
+        return _or_problem(None, lambda: self._by_labels(turns, is_written=True))
+
+    def _read(self, source: Source) -> list[Turn]:
+        turns = read_turns(source, self._selection.known_names)
+        mended, repeats = without_loops(self._selection.corrections.applied(turns))
+        self._repeats += repeats
+        return mended
+
+    def _transcript(self, turns: list[Turn]) -> Dialogue:
+        """A diarisation stands in for speakers' names that are missing."""
+        diarisation, is_timed = self._diarisation, any(turn.start is not None for turn in turns)
+        is_labelled = any(turn.speaker for turn in turns)
+        if not isinstance(diarisation, Dialogue):
+            is_written = not (is_timed or is_labelled or self._is_of_shared_sound)
+            return self._by_labels(turns, is_written)
+        if not is_labelled and not diarisation.others and self._is_declared:
+            return self._monologue(turns)
+        try:
+            return self._by_labels(turns) if is_labelled else _by_overlap(turns, diarisation)
+        except UnknownParticipantError:
+            if not spans_of(turns):
+                raise
+            return _by_overlap(turns, diarisation)
+
+    def _by_labels(self, turns: list[Turn], is_written: bool = False) -> Dialogue:
+        """`is_written` is for text that may be a post or a diary, and not a record of a talk."""
+        if self._selection.turns == "participant" or not turns:
+            return Dialogue.monologue(turns, "declared")
+        if any(turn.speaker for turn in turns):
+            return Dialogue.by_labels(turns, self._selection, self._is_declared)
+        is_declared_post = self._is_declared and self._recording.transcript is None and is_written
+        if self._selection.speakers and not is_declared_post:
+            raise not_found(self._selection.speakers, [])
+        if not self._is_declared and not is_written:
+            raise UnknownParticipantError(
+                f"it names no speakers, so it may hold an interviewer's words. {_DECLARE}"
+            )
+        return self._monologue(turns)
+
+    def _monologue(self, turns: list[Turn]) -> Dialogue:
+        if not self._is_declared and reads_as_interview([turn.text for turn in turns]):
+            raise UnknownParticipantError(
+                f"it names no speakers, but reads as questions and answers. {_DECLARE}"
+            )
+        return Dialogue.monologue(turns, "declared" if self._is_declared else "monologue")
+
+    @property
+    def _is_of_shared_sound(self) -> bool:
+        """Whether the transcript belongs to sound in which someone else may speak."""
+        recording = self._recording
+        if self._is_declared or recording.sound is None:
+            return False
+        return self._selection.channel is not None or (not recording.is_loose and self._has_sound)
+
+    @cached_property
+    def _has_sound(self) -> bool:
+        assert self._recording.sound is not None
+        try:
+            return probe(self._recording.sound).has_sound
+        except DamagedInputError:
+            return False  # the extractor reports it
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError)
+
+    def _kept(self, words: Dialogue) -> list[Turn]:
+        skipped = Coverage(self._selection.corrections.skipped)
+        return [t for t in words.participant if t.text and not skipped.seconds_within(t.span)]
+
+    def _warnings(self, totals: list[SpeakerTotal], turns: object) -> Iterator[str]:
+        share = sum(own.words or 0 for own in shares_of(totals) if own.role == "unknown")
+        if share >= _NOTED_UNKNOWN_SHARE:
+            yield f"{share:.0%} of the words have no known speaker, and were left out"
+        if self._repeats:
+            yield (
+                f"one line repeats in a loop, as a speech recogniser's can, so {self._repeats} "
+                "repeats were left out"
+            )
+        if isinstance(turns, list) and any(turn.span and ends_in_loop(turn.text) for turn in turns):
+            yield "a phrase repeats in a loop, as a speech recogniser's can. Check the transcript"
 
 
-def _turns(
-    recording: Recording, dialogue: Callable[[Source], Dialogue]
-) -> list[Turn] | Problem | None:
-    if recording.transcript is None:
-        origin = f"The text of {recording.recording}"
-        return own_words(recording.text, origin, recording.selection) if recording.text else None
+def _or_problem(source: Source | None, divide: Callable[[], Dialogue]) -> Dialogue | Problem:
     try:
-        diarisation = dialogue(recording.turns) if recording.turns else None
-        return dialogue(recording.transcript).turns(diarisation)
+        return divide()
+    except UnknownParticipantError as error:
+        return Problem(f"{source.name if source else 'its text'}: {error}", is_unknown_speaker=True)
     except (DamagedInputError, OSError) as error:
         return Problem.of(error)
 
 
-def _has_sound(source: Source) -> bool:
-    try:
-        return probe(source).has_sound
-    except DamagedInputError:
-        return False  # the extractor reports it
-    except OSError as error:
-        return not isinstance(error, FileNotFoundError)
+def _by_overlap(turns: list[Turn], diarisation: Dialogue) -> Dialogue:
+    if turns and not spans_of(turns):
+        raise UnknownParticipantError(
+            "it has neither speakers nor times, so the interviewer's words cannot be removed. "
+            "Label the speakers, or give a timed transcript"
+        )
+    return Dialogue.by_overlap(turns, diarisation)
+
+
+def _tells_speakers_apart(dialogue: Dialogue) -> bool:
+    return bool(dialogue.others) or any(turn.speaker for turn in dialogue.turns)
+
+
+def _totals(dialogue: Dialogue, is_timing: bool) -> list[SpeakerTotal]:
+    """Where a diarisation gives the seconds, the transcript gives only the words."""
+    return [total if is_timing else replace(total, seconds=None) for total in dialogue.totals()]
+
+
+def _refuse_unknown_participants(corpus: Corpus, speech: list[Speech]) -> None:
+    unknown = []
+    for recording, own in zip(corpus.recordings, speech, strict=True):
+        parts: list[object] = (
+            [own.turns] if own.turns is not None and "text" in corpus.kinds else []
+        )
+        parts += [own.spans] if recording.sound and _uses_sound(corpus) else []
+        problems = [part for part in parts if isinstance(part, Problem)]
+        if len(problems) < len(parts):
+            return
+        reasons = dict.fromkeys(part.reason for part in problems if part.is_unknown_speaker)
+        unknown += [f"{recording.recording}, {reason}." for reason in reasons]
+    raise_problems(f"corpora.{corpus.name}: cannot tell who the participant is", unknown)
 
 
 def _refuse_undeclared_audio(corpus: Corpus, speech: list[Speech]) -> None:
-    uses_sound = "voice" in corpus.settings.kinds or corpus.settings.transcribe
     has_turns = any(isinstance(own.spans, list) for own in speech)
     is_undeclared = any(own.spans is _NO_TURNS for own in speech) and not has_turns
-    if corpus.settings.format == "table" and uses_sound and is_undeclared:
+    if corpus.settings.format == "table" and _uses_sound(corpus) and is_undeclared:
         raise EvimoodError(
             f"corpora.{corpus.name}: nothing says when the participant speaks, and an "
             "interviewer's prompts alone can predict the score. Give timed speaker turns in a "
             "`transcript` or `turns` column, or name a `channel`. If the audio holds no other "
             "voice, declare that with `--participant-only` (`participant_only: true`)."
         )
+
+
+def _uses_sound(corpus: Corpus) -> bool:
+    return "voice" in corpus.settings.kinds or corpus.settings.transcribe

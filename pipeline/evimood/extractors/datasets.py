@@ -12,13 +12,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from evimood.corpora.manifest import Corpus
+from evimood.corpora.speech import Speech, sound_basis
 from evimood.errors import EvimoodError
 from evimood.extractors.entries import parquet_writer
 from evimood.extractors.recipes import Recipe
 from evimood.extractors.requests import FORMAT_VERSION
 from evimood.extractors.running import Result
+from evimood.media.participant import Basis
 from evimood.runtime.ahead import running_ahead
-from evimood.runtime.files import replacing_folder
 from evimood.settings.base import KINDS, Kind
 from evimood.settings.scales import Scale
 
@@ -36,18 +37,35 @@ _QUALITY = pa.schema(
         **dict.fromkeys(("seconds", "seconds_kept", "share_tracked"), _NUMBER),
         "errata": pa.string(),
         "fingerprint": pa.string(),
+        "participant_by": pa.string(),
     },
     metadata={"evimood.format_version": str(FORMAT_VERSION)},
 )
+_SPEAKERS = pa.schema(
+    {
+        **dict.fromkeys(("recording", "speaker", "role"), pa.string()),
+        "words": pa.int64(),
+        "seconds": _NUMBER,
+    },
+    metadata=_QUALITY.metadata,
+)
+_SHARDS = "part-[0-9][0-9][0-9][0-9][0-9].parquet"  # a user's own files may lie beside them
 
 
-def publish(
+def write_features(
     corpus: Corpus,
     results: Mapping[tuple[str, Kind], Result],
     transcribed: Mapping[str, Result],
+    speech: Mapping[str, Speech],
     folder: Path,
 ) -> None:
+    """Into a new folder."""
     errata = {r.recording: "; ".join(r.errata) or None for r in corpus.recordings}
+    bases: dict[tuple[str, Kind], Basis | None] = {}
+    for own in corpus.recordings:
+        if spoken := speech.get(own.recording):
+            bases[own.recording, "voice"] = sound_basis(own, spoken)
+            bases[own.recording, "text"] = spoken.words_basis or sound_basis(own, spoken)
     quality = [
         {
             "recording": recording,
@@ -55,16 +73,21 @@ def publish(
             **asdict(result.outcome),
             "errata": errata[recording],
             "fingerprint": result.entry and result.entry.stem,
+            "participant_by": bases.get((recording, kind)) if result.outcome.rows else None,
         }
         for (recording, kind), result in results.items()
     ]
-    with replacing_folder(folder) as draft:
-        pq.write_table(_manifest(corpus), draft / "manifest.parquet")
-        pq.write_table(pa.Table.from_pylist(quality, _QUALITY), draft / "quality.parquet")
-        for kind in corpus.kinds:
-            own = {key[0]: result for key, result in results.items() if key[1] == kind}
-            _write_dataset(own, draft / kind)
-        _write_dataset(transcribed, draft / "transcripts")
+    folder.mkdir(parents=True)
+    pq.write_table(_manifest(corpus), folder / "manifest.parquet")
+    pq.write_table(pa.Table.from_pylist(quality, _QUALITY), folder / "quality.parquet")
+    if totals := [
+        {"recording": r, **asdict(total)} for r in speech for total in speech[r].speakers
+    ]:
+        pq.write_table(pa.Table.from_pylist(totals, _SPEAKERS), folder / "speakers.parquet")
+    for kind in corpus.kinds:
+        of_kind = {key[0]: result for key, result in results.items() if key[1] == kind}
+        _write_dataset(of_kind, folder / kind)
+    _write_dataset(transcribed, folder / "transcripts")
 
 
 def _write_dataset(results: Mapping[str, Result], folder: Path) -> None:
@@ -133,7 +156,7 @@ class Features:
         if int(metadata[b"evimood.format_version"]) > FORMAT_VERSION:
             raise EvimoodError(f"{folder} was written by a later Evimood. Upgrade Evimood.")
         self.about: dict[str, Any] = json.loads(metadata[b"evimood.corpus"])
-        self.kinds = [kind for kind in KINDS if (folder / kind).is_dir()]
+        self.kinds = [kind for kind in KINDS if self._shards(kind)]
 
     @property
     def scale(self) -> Scale | None:
@@ -145,7 +168,15 @@ class Features:
 
     @cached_property
     def quality(self) -> "pd.DataFrame":
-        return pq.read_table(self.folder / "quality.parquet").to_pandas()
+        quality = pq.read_table(self.folder / "quality.parquet").to_pandas()
+        return quality.reindex(columns=_QUALITY.names)  # the first release wrote fewer
+
+    @cached_property
+    def speakers(self) -> "pd.DataFrame":
+        """A row for each speaker, in the recordings whose files tell speakers apart."""
+        path = self.folder / "speakers.parquet"
+        is_ours = path.exists() and pq.read_schema(path).equals(_SPEAKERS)
+        return (pq.read_table(path) if is_ours else _SPEAKERS.empty_table()).to_pandas()
 
     @cached_property
     def recipes(self) -> dict[Kind, Recipe]:
@@ -153,10 +184,13 @@ class Features:
 
     @property
     def transcript_recipe(self) -> Recipe | None:
-        return self._recipe("transcripts") if (self.folder / "transcripts").is_dir() else None
+        return self._recipe("transcripts") if self._shards("transcripts") else None
+
+    def _shards(self, dataset: str) -> list[Path]:
+        return sorted((self.folder / dataset).glob(_SHARDS))
 
     def _recipe(self, dataset: str) -> Recipe:
-        first = min((self.folder / dataset).glob("*.parquet"))
+        first = self._shards(dataset)[0]
         return json.loads(pq.read_schema(first).metadata[b"evimood.recipe"])
 
     def rows(self, kind: Kind, recording: str) -> pa.Table | None:
@@ -171,7 +205,7 @@ class Features:
     def _row_groups(self) -> dict[tuple[Kind, str], tuple[Path, pq.FileMetaData, list[int]]]:
         index: dict[tuple[Kind, str], tuple[Path, pq.FileMetaData, list[int]]] = {}
         for kind in self.kinds:
-            for shard in (self.folder / kind).glob("*.parquet"):
+            for shard in self._shards(kind):
                 metadata = pq.read_metadata(shard)
                 for group in range(metadata.num_row_groups):
                     recording = metadata.row_group(group).column(0).statistics.min

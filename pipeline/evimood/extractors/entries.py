@@ -132,8 +132,8 @@ def stored_outcome(request: Request) -> Outcome | None:
     """None if the work is still to do."""
     if is_stored(_verdict(request)):
         verdict = read_json(_verdict(request))
-        source = request.input.sources[verdict["source"]]
-        return Outcome("failed", f"{source.name}: {verdict['reason']}")
+        names = [f"{source.name}: " for source in request.input.sources] or [""]
+        return Outcome("failed", names[verdict["source"]] + verdict["reason"])
     if not is_stored(request.entry):
         return None
     metadata = pq.read_metadata(request.entry).metadata

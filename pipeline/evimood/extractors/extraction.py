@@ -1,11 +1,14 @@
 """Extracting whole corpora: transcripts first where they are wanted, then every kind."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evimood.corpora.manifest import Corpus
-from evimood.extractors.datasets import publish
+from evimood.corpora.speech import Speech
+from evimood.errors import raise_problems
+from evimood.extractors.caveats import with_caveats, with_warning
+from evimood.extractors.datasets import write_features
 from evimood.extractors.entries import Outcome, stored_outcome
 from evimood.extractors.planning import Plan
 from evimood.extractors.recipes import Recipe
@@ -24,9 +27,15 @@ class Extracted:
     corpus: Corpus
     results: dict[tuple[str, Kind], Result]
     transcripts: dict[str, Result]
+    speech: dict[str, Speech]  # by recording
 
-    def publish(self, folder: Path) -> None:
-        publish(self.corpus, self.results, self.transcripts, folder)
+    def write(self, folder: Path) -> None:
+        write_features(self.corpus, self.results, self.transcripts, self.speech, folder)
+
+    def without_words(self) -> "Extracted":
+        """With no transcript, text or speaker's name."""
+        recordings = [replace(own, text=own.text and "-") for own in self.corpus.recordings]
+        return Extracted(replace(self.corpus, recordings=recordings), self.results, {}, {})
 
 
 @dataclass(frozen=True)
@@ -52,8 +61,10 @@ class Extraction:
             for plan, made in zip(plans, transcripts, strict=True)
         ]
         fulfilled = self._fulfil("Extracting", [item for own in planned for item in own.values()])
-        results = [{key: fulfilled[item] for key, item in own.items()} for own in planned]
-        return list(map(Extracted, corpora, results, transcripts))
+        return [
+            _extracted(plan, {key: fulfilled[item] for key, item in items.items()}, made)
+            for plan, items, made in zip(plans, planned, transcripts, strict=True)
+        ]
 
     def _transcribe(self, plan: Plan, is_wanted: bool) -> dict[str, Result]:
         if not plan.corpus.settings.transcribe:
@@ -71,6 +82,28 @@ class Extraction:
     def _fulfil(self, title: str, planned: list[Planned]) -> Results:
         self.before_work([item.entry for item in planned if isinstance(item, Request)])
         return fulfil(title, planned, self.study.params.runtime, self.study.weights)
+
+
+def require_some_success(extracted: Sequence[Extracted]) -> None:
+    outcomes = [(key, r.outcome) for own in extracted for key, r in own.results.items()]
+    if not any(outcome.status == "ok" for _, outcome in outcomes):
+        failed = {key[0]: outcome.reason for key, outcome in outcomes if outcome.status == "failed"}
+        raise_problems(
+            "No recording gave any features", [f"{name}: {why}." for name, why in failed.items()]
+        )
+
+
+def _extracted(
+    plan: Plan, results: dict[tuple[str, Kind], Result], transcripts: dict[str, Result]
+) -> Extracted:
+    for recording in plan.corpus.recordings:
+        name = recording.recording
+        by_kind = {kind: results[name, kind] for kind in plan.corpus.kinds}
+        if name in transcripts and transcripts[name].outcome.status == "ok":
+            by_kind["text"] = with_warning(by_kind["text"], transcripts[name].outcome.reason)
+        noted = with_caveats(by_kind, recording, plan.speech[name])
+        results |= {(name, kind): result for kind, result in noted.items()}
+    return Extracted(plan.corpus, results, transcripts, plan.speech)
 
 
 def _if_wanted(item: Planned, is_wanted: bool) -> Planned:

@@ -34,7 +34,7 @@ class Plan:
         speech = read_all_speech(
             corpus, partial(_remembered_speech, requester, self.speech_entries)
         )
-        self._speech = {r.recording: own for r, own in zip(corpus.recordings, speech, strict=True)}
+        self.speech = {r.recording: own for r, own in zip(corpus.recordings, speech, strict=True)}
         self._imports_faces = any(recording.openface for recording in corpus.recordings)
 
     def transcripts(self, recipe: Recipe) -> dict[str, Planned]:
@@ -44,7 +44,7 @@ class Plan:
             for recording in self.corpus.recordings
             if "text" in self.corpus.settings.kinds
             and recording.sound
-            and self._speech[recording.recording].turns is None
+            and self.speech[recording.recording].turns is None
             and not self._filtered(recording, "text")
         }
 
@@ -67,11 +67,10 @@ class Plan:
     def _sound(self, recording: Recording, recipe: Recipe) -> Planned:
         if recording.sound is None:
             return Outcome("absent", "no audio or video")
-        spans = self._speech[recording.recording].spans
+        spans = self.speech[recording.recording].spans
         if isinstance(spans, Problem):
             return spans
-        kept = None if spans is None else tuple((round(a, 4), round(b, 4)) for a, b in spans)
-        wanted = Input((recording.sound,), recording.selection.channel, kept)
+        wanted = Input.of_sound(recording.sound, recording.selection, spans)
         return self._requester.request(recipe, wanted)
 
     def _face(self, recording: Recording, recipes: dict[str, Recipe]) -> Planned:
@@ -82,7 +81,8 @@ class Plan:
                 recording.video
             )
             return Outcome("absent", f"no OpenFace file{why}")
-        wanted = Input(recording.openface, skipped=recording.selection.corrections.skipped)
+        skipped = recording.selection.corrections.skipped
+        wanted = Input(recording.openface, skipped=skipped, area=recording.face_area)
         return self._requester.request(recipes["openface"], wanted)
 
     def _video(self, recording: Recording, recipe: Recipe) -> Planned:
@@ -93,7 +93,7 @@ class Plan:
     def _text(
         self, recording: Recording, recipe: Recipe, transcribed: dict[str, Result]
     ) -> Planned:
-        turns = self._speech[recording.recording].turns
+        turns = self.speech[recording.recording].turns
         if made := transcribed.get(recording.recording):
             if made.outcome.status == "failed":
                 return Problem(str(made.outcome.reason), made.may_pass)

@@ -12,6 +12,7 @@ from typing import Any
 
 from evimood.errors import EvimoodError, suggest
 from evimood.extractors.appearance.choosing import choose_backbone
+from evimood.extractors.languages import require_language
 from evimood.runtime import weights
 from evimood.runtime.digests import content_digests, digest
 from evimood.runtime.layout import Study
@@ -55,6 +56,7 @@ def feature_recipes(study: Study) -> dict[str, Recipe]:
 
 def transcript_recipe(study: Study, language: str | None) -> Recipe:
     settings = study.params.features
+    require_language(language, settings.transcription.model, _whisper_folder(study))
     if pinned := weights.WHISPERS.get(settings.transcription.model):
         identity = pinned.identity
     else:

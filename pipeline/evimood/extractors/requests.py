@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evimood.corpora.problems import Problem
 from evimood.extractors.recipes import Recipe
+from evimood.media.participant import Selection
 from evimood.media.sources import Source
 from evimood.media.spans import Span
 from evimood.media.turns import Turn
@@ -26,6 +27,12 @@ class Input:
     skipped: tuple[Span, ...] = ()  # the time to leave null
     area: Area = WHOLE_PICTURE  # where to look for the face
     lines: tuple[Line, ...] = ()
+    track: int | None = None
+
+    @classmethod
+    def of_sound(cls, source: Source, selection: Selection, spans: list[Span] | None) -> "Input":
+        kept = None if spans is None else tuple((round(a, 4), round(b, 4)) for a, b in spans)
+        return cls((source,), selection.channel, kept, track=selection.track)
 
     @classmethod
     def of_turns(cls, turns: list[Turn]) -> "Input":
@@ -62,7 +69,10 @@ class Requester:
             if isinstance(content, OSError):
                 return Problem.of(content)
             contents.append((content, source.member))
-        key = digest([FORMAT_VERSION, recipe, vars(wanted) | {"sources": contents}])
+        fields = vars(wanted) | {"sources": contents}
+        if wanted.track is None:  # stores and models hold keys that were made without it
+            del fields["track"]
+        key = digest([FORMAT_VERSION, recipe, fields])
         name = recipe["extractor"]
         return Request(
             recipe, wanted, self.store.entry(name, key, ".parquet"), self.models.get(name)

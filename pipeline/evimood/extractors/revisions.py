@@ -22,7 +22,11 @@ class Revision(NamedTuple):
     is_affected: str  # "module:function", given the context and the requests for one input
 
 
-REVISIONS: dict[str, Revision] = {}
+REVISIONS = {
+    "voice": Revision(1, "evimood.extractors.speech_spans:is_level_affected"),
+    "transcript": Revision(1, "evimood.extractors.transcription:is_affected"),
+    "text": Revision(1, "evimood.extractors.tokens:is_affected"),
+}
 
 
 def revision_of(extractor: str) -> int:

@@ -1,5 +1,6 @@
 """Finding the participant's speech with Silero VAD."""
 
+from contextlib import AbstractContextManager
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -8,20 +9,42 @@ from typing import Any
 import numpy as np
 from silero_vad import SileroVADSequence, get_speech_timestamps_from_probs
 
-from evimood.media.audio import RATE, Sound
-from evimood.media.spans import Span, intersection
+from evimood.extractors.requests import Input, Request
+from evimood.media.audio import RATE, Sound, open_sound
+from evimood.media.containers import open_media
+from evimood.media.spans import Span, overlaps
 from evimood.runtime.weights import SILERO_SHA256, verify
+from evimood.runtime.worker import Context
 
 HOP = RATE // 100
 _QUIET_LEVEL, _USUAL_LEVEL, _MOST_GAIN = 0.05, 0.5, 1000.0
 
 
+def open_input(wanted: Input) -> AbstractContextManager[Sound | None]:
+    return open_sound(wanted.sources[0], wanted.channel, wanted.track, wanted.spans)
+
+
 def gain_for(sound: Sound) -> float:
-    """1, unless the sound is so quiet that Silero would miss speech and openSMILE all pitch."""
+    """1, unless the participant is so quiet that Silero would miss speech and openSMILE pitch."""
     tenth = RATE // 10
     peaks = [np.abs(np.resize(b, (-(-len(b) // tenth), tenth))).max(axis=1) for b in sound.blocks()]
-    level = float(np.quantile(np.concatenate(peaks), 0.98))  # a click does not count
+    level = float(np.quantile(np.concatenate(peaks or [[0]]), 0.98))  # a click does not count
     return min(_USUAL_LEVEL / level, _MOST_GAIN) if 0 < level < _QUIET_LEVEL else 1.0
+
+
+def is_level_affected(context: Context, requests: list[Request]) -> bool:
+    """Revision 0 took the first of several tracks, and judged levels from everyone's speech."""
+    wanted = requests[0].input
+    with open_media(wanted.sources[0]) as container:
+        if len(container.streams.audio) > 1:
+            return True
+    if wanted.spans is None:
+        return False
+    with open_input(wanted) as sound:
+        if sound is None:
+            return False
+        whole = sound.without_spans()
+        return gain_for(whole) != gain_for(sound) or not np.array_equal(whole.mix, sound.mix)
 
 
 def find_speech(
@@ -40,13 +63,12 @@ def find_speech(
         max_speech_duration_s=longest_seconds,
         audio_length_samples=sound.size,
     )
+    spans = [(speech["start"] / RATE, speech["end"] / RATE) for speech in found]
     stretches = []
-    for speech in found:
-        span = (speech["start"] / RATE, speech["end"] / RATE)
-        for start, end in [span] if allowed is None else intersection([span], allowed):
-            first, last = -(-round(start * RATE) // HOP) * HOP, round(end * RATE)
-            if last - first >= recipe["min_speech_seconds"] * RATE - HOP:
-                stretches.append(slice(first, last))
+    for start, end in spans if allowed is None else overlaps(spans, allowed):
+        first, last = -(-round(start * RATE) // HOP) * HOP, round(end * RATE)
+        if last - first >= recipe["min_speech_seconds"] * RATE - HOP:
+            stretches.append(slice(first, last))
     return stretches
 
 

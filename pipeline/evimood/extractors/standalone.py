@@ -1,33 +1,50 @@
 """Features of loose files, with no study."""
 
-import json
-import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+from filelock import FileLock
+from platformdirs import user_cache_path
 
+from evimood.corpora.manifest import Recording
 from evimood.corpora.problems import Problem
+from evimood.corpora.speech import Speech, read_speech
 from evimood.errors import DamagedInputError, EvimoodError
-from evimood.extractors.datasets import write_with_ids
+from evimood.extractors.caveats import with_caveats
 from evimood.extractors.entries import Outcome, Status
-from evimood.extractors.loose_files import Files, distinct_paths, roles_of
+from evimood.extractors.loose_files import (
+    Files,
+    Role,
+    by_stem,
+    distinct_paths,
+    loose_recording,
+    loose_settings,
+    loose_source,
+    roles_of,
+)
+from evimood.extractors.loose_outputs import Output
 from evimood.extractors.recipes import chosen_models, feature_recipes
-from evimood.extractors.requests import Input, Request, Requester
+from evimood.extractors.requests import Input, Requester
 from evimood.extractors.running import Planned, Result, fulfil, tally
-from evimood.media.participant import Dialogue, Selection
-from evimood.media.sources import Source
 from evimood.media.transcripts import TRANSCRIPT_SUFFIXES
 from evimood.runtime.digests import content_digests
-from evimood.runtime.files import replacing_file
 from evimood.runtime.layout import Study
 from evimood.runtime.progress import say
 from evimood.runtime.store import Store
+from evimood.runtime.usage import is_in_use, using
 from evimood.settings.base import KINDS, Kind, known_kinds
-from evimood.settings.corpora import Area, area_option
+from evimood.settings.corpora import CorpusSettings, area_option
 from evimood.settings.params import Params, load_params
+
+_KINDS_OF: dict[Role, tuple[Kind, ...]] = {
+    "audio": ("voice",),
+    "video": ("face", "appearance"),
+    "openface": ("face",),
+    "transcript": ("text",),
+    "turns": (),
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +58,14 @@ class Extracted:
     output: Path | None
 
 
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    roles: list[Role] | Problem
+    recording: Recording  # with the other files that belong to it
+    speech: Speech
+
+
 def extract(
     files: Files,
     out: str | Path,
@@ -49,105 +74,194 @@ def extract(
     channel: int | None = None,
     face_region: object = None,
     params: str | Path | None = None,
+    participant_only: bool = False,
+    track: int | None = None,
+    encoding: str | None = None,
 ) -> list[Extracted]:
     """Writes `out/<stem>.<kind>.parquet` for each of `kinds` that each file can give.
 
-    All speech in a sound file is used, unless `channel` picks the participant's. `speaker` names
-    the participant in a transcript, and `face_region` says where they are in a video. `params` is
-    a params.yaml to take the `features` and `runtime` settings from. A damaged file is reported,
-    and the rest go on.
+    A sound file goes with the transcript or turns of the same stem, which select the speech of
+    `speaker`. By itself it is taken as all the participant's, unless `channel` picks theirs.
+    `participant_only` declares that no one else speaks. `face_region` says where the participant
+    is in a video, `track` picks a sound track, and `encoding` is that of the transcripts.
+    `params` is a params.yaml to take the `features` and `runtime` settings from. A damaged file
+    is reported, and the rest go on.
     """
     paths = distinct_paths(files)
-    wanted = known_kinds(kinds)
-    selection = Selection(speakers=(speaker,) if speaker else (), channel=channel)
-    # Kept only until the outputs are written, so that an interrupted run resumes.
-    store = Store(Path(out).absolute() / ".unfinished")
+    settings = loose_settings(
+        kinds=known_kinds(kinds),
+        speaker=speaker,
+        channel=channel,
+        face_region=area_option(face_region),
+        participant_only=participant_only,
+        track=track,
+        encoding=encoding,
+    )
     study = Study(
         Path(params or "").absolute().parent, load_params(Path(params)) if params else Params()
     )
-    requester = Requester(store, content_digests(paths), chosen_models(study))
-    recipes, area = feature_recipes(study), area_option(face_region)
-    plans: dict[Path, tuple[Path, Kind, Planned]] = {}
-    for path in paths:
-        for kind, offer in _wanted_offers(Source(path), wanted, selection, area):
-            planned = (
-                offer
-                if isinstance(offer, Problem)
-                else requester.request(recipes[offer[0]], offer[1])
-            )
-            output = Path(out) / f"{path.stem}.{kind}.parquet"
-            if output in plans:
-                raise EvimoodError(
-                    f"{plans[output][0]} and {path} would both be written to {output}. "
-                    "Rename one, or extract them to different folders."
-                )
-            plans[output] = (path, kind, planned)
-
-    current = {output: _current(output, plan[2]) for output, plan in plans.items()}
-    pending = [plan[2] for output, plan in plans.items() if not current[output]]
-    fulfilled = fulfil("Extracting", pending, study.params.runtime, study.weights)
-    results = {output: current[output] or fulfilled[plan[2]] for output, plan in plans.items()}
-    report = [_deliver(output, *plans[output][:2], results[output]) for output in plans]
-    shutil.rmtree(store.root, ignore_errors=True)
-    print(tally(results.values()))
+    # Kept only until the outputs are written, so that an interrupted run resumes.
+    store = Store(Path(out).absolute() / ".unfinished")
+    digests = content_digests(paths)
+    requester, recipes = Requester(store, digests, chosen_models(study)), feature_recipes(study)
+    outputs = [
+        (file, output)
+        for file in _read(paths, settings)
+        for output in _outputs(
+            file,
+            dict(_plan(file, settings, requester, recipes)),
+            Path(out),
+            settings,
+            digests[file.path],
+        )
+    ]
+    _refuse_collisions([output for _, output in outputs])
+    results = _fulfilled([output for _, output in outputs], study, store)
+    report = [
+        _reported(output, with_caveats({output.kind: result}, file.recording, file.speech))
+        for (file, output), result in zip(outputs, results, strict=True)
+    ]
+    print(tally(results))
     return report
 
 
-def _wanted_offers(
-    source: Source, wanted: list[Kind], selection: Selection, area: Area
-) -> Iterator[tuple[Kind, tuple[str, Input] | Problem]]:
+def _read(paths: list[Path], settings: CorpusSettings) -> Iterator[_File]:
+    roles = {path: _roles(path, settings) for path in paths}
+    sorts = {path: _sort(path, own) for path, own in roles.items()}
+    sounds = [path for path in paths if sorts[path] in {"audio", "video"}]
+    groups = list(by_stem(paths).values())
+    if len(sounds) == 1 and len(groups) > 1 and len(set(sorts.values())) == len(paths):
+        say(f"{', '.join(path.name for path in paths)} are taken as one recording")
+        groups = [paths]
+    for group in groups:
+        files = _shared_files(group, sorts)
+        if len(group) == 1 and sorts[group[0]] == "turns":
+            raise EvimoodError(
+                f"{group[0]} has speaker turns, but no sound or transcript has its name. Give "
+                "the files of one recording the same stem."
+            )
+        for path in group:
+            recording = loose_recording(path.stem, path.stem, files | {sorts[path]: path}, settings)
+            has_speech = not {"voice", "text"}.isdisjoint(settings.kinds)
+            yield _File(
+                path, roles[path], recording, read_speech(recording) if has_speech else Speech()
+            )
+
+
+def _shared_files(group: list[Path], sorts: dict[Path, Role]) -> dict[Role, Path]:
+    files: dict[Role, Path] = {}
+    for path in group:
+        if files.setdefault(sorts[path], path) != path and sorts[path] in {"transcript", "turns"}:
+            raise EvimoodError(
+                f"{files[sorts[path]]} and {path} would both be taken as the {sorts[path]} of one "
+                "recording. Rename one, or extract them to different folders."
+            )
+    return files
+
+
+def _roles(path: Path, settings: CorpusSettings) -> list[Role] | Problem:
     try:
-        offers = _offers(source, selection, area)
+        return roles_of(loose_source(path, settings))
     except (DamagedInputError, OSError) as error:
-        is_text = source.suffix in TRANSCRIPT_SUFFIXES and "text" in wanted
-        yield "text" if is_text else wanted[0], Problem.of(error)
+        return Problem.of(error)
+
+
+def _sort(path: Path, roles: list[Role] | Problem) -> Role:
+    if not isinstance(roles, Problem):
+        return roles[0]
+    return "transcript" if path.suffix.lower() in TRANSCRIPT_SUFFIXES else "audio"
+
+
+def _outputs(
+    file: _File,
+    plan: dict[Kind, Planned],
+    out: Path,
+    settings: CorpusSettings,
+    content: str | OSError,
+) -> Iterator[Output]:
+    """Those that are planned, and any earlier one that the file can no longer give."""
+    lost = file.roles if isinstance(file.roles, Problem) else Outcome("empty", "no such track")
+    for kind in settings.kinds:
+        output = Output(out, file.path, content, kind, plan.get(kind, lost))
+        if kind in plan or output.is_from_same_path():
+            yield output
+
+
+def _plan(
+    file: _File, settings: CorpusSettings, requester: Requester, recipes: dict
+) -> Iterator[tuple[Kind, Planned]]:
+    if isinstance(file.roles, Problem):
+        yield from ((kind, file.roles) for kind in _likely_kinds(file.path, settings.kinds))
         return
-    if not offers.keys() & set(wanted):
-        say(f"{source.name} gives {' and '.join(offers)}, which was not asked for")
-    for kind in wanted:
-        if kind in offers:
-            yield kind, offers[kind]
-        elif kind == "voice" and "appearance" in offers:
-            say(f"{source.name} (voice): no sound track")
+    gives = {kind: role for role in file.roles for kind in _KINDS_OF[role]}
+    if gives and gives.keys().isdisjoint(settings.kinds):
+        say(f"{file.path.name} gives {' and '.join(gives)}, which was not asked for")
+    for kind in settings.kinds:
+        if kind in gives:
+            wanted = _input(file, gives[kind], settings)
+            recipe = recipes["openface" if gives[kind] == "openface" else kind]
+            yield kind, wanted if isinstance(wanted, Problem) else requester.request(recipe, wanted)
+        elif kind == "voice" and "appearance" in gives:
+            say(f"{file.path.name} (voice): no sound track")
 
 
-def _offers(source: Source, selection: Selection, area: Area) -> dict[Kind, tuple[str, Input]]:
-    """The kinds that the file can give, each with its extractor and input."""
-    roles = roles_of(source)
-    offers: dict[Kind, tuple[str, Input]] = {}
-    if "openface" in roles:
-        offers["face"] = ("openface", Input((source,)))
-    if "transcript" in roles:
-        offers["text"] = ("text", Input.of_turns(Dialogue(source, selection).turns()))
-    if "audio" in roles:
-        offers["voice"] = ("voice", Input((source,), selection.channel))
-    if "video" in roles:
-        video = Input((source,), area=area)
-        offers |= {"face": ("face", video), "appearance": ("appearance", video)}
-    return offers
+def _input(file: _File, role: Role, settings: CorpusSettings) -> Input | Problem:
+    source, (spans, turns) = (
+        loose_source(file.path, settings),
+        (file.speech.spans, file.speech.turns),
+    )
+    if role == "transcript":
+        return turns if isinstance(turns, Problem) else Input.of_turns(turns or [])
+    if role == "audio":
+        selection = file.recording.selection
+        return spans if isinstance(spans, Problem) else Input.of_sound(source, selection, spans)
+    return Input((source,), area=settings.face_region)
 
 
-def _current(output: Path, planned: Planned) -> Result | None:
-    """An earlier run's output, if it was made from the same content and recipe."""
-    try:
-        metadata = pq.read_schema(output).metadata or {}
-    except (OSError, pa.ArrowInvalid):
-        return None
-    if isinstance(planned, Request) and metadata.get(b"evimood.key") == planned.key.encode():
-        return Result(Outcome(**json.loads(metadata[b"evimood.outcome"])), output)
-    return None
+def _likely_kinds(path: Path, wanted: Sequence[Kind]) -> list[Kind]:
+    """Of a file that cannot be read."""
+    is_text = path.suffix.lower() in TRANSCRIPT_SUFFIXES and "text" in wanted
+    return ["text" if is_text else wanted[0]]
 
 
-def _deliver(output: Path, file: Path, kind: Kind, result: Result) -> Extracted:
-    outcome = result.outcome
-    if result.entry and result.entry != output and outcome.rows:
-        metadata = {"evimood.key": result.entry.stem, "evimood.outcome": json.dumps(vars(outcome))}
-        with replacing_file(output) as draft:
-            write_with_ids([(file.stem, result.entry)], draft, metadata)
-    elif outcome.status == "empty" and not outcome.rows:
-        output.unlink(missing_ok=True)  # it would describe the file's earlier content
+def _refuse_collisions(outputs: list[Output]) -> None:
+    files: dict[str, Path] = {}
+    for output in outputs:
+        # Names that differ only in case are one file on Windows and macOS.
+        if files.setdefault(output.path.name.casefold(), output.file) != output.file:
+            raise EvimoodError(
+                f"{files[output.path.name.casefold()]} and {output.file} would both be written to "
+                f"{output.path}. Rename one, or extract them to different folders."
+            )
+        output.refuse_collision()
+
+
+def _fulfilled(outputs: list[Output], study: Study, store: Store) -> list[Result]:
+    """Calls on one folder share its store, and the last to finish empties it."""
+    one_at_a_time = FileLock(user_cache_path("evimood", ensure_exists=True) / "extract.lock")
+    current = [output.current() for output in outputs]
+    pending = [output.planned for output, done in zip(outputs, current, strict=True) if not done]
+    with ExitStack() as use:
+        with one_at_a_time:
+            use.enter_context(using(store))
+        fulfilled = fulfil("Extracting", pending, study.params.runtime, study.weights)
+        results = [done or fulfilled[o.planned] for o, done in zip(outputs, current, strict=True)]
+        with one_at_a_time:
+            try:
+                for output, result in zip(outputs, results, strict=True):
+                    output.deliver(result)
+            finally:
+                use.close()
+            if not is_in_use(store):
+                store.empty()
+    return results
+
+
+def _reported(output: Output, results: dict[Kind, Result]) -> Extracted:
+    outcome = results[output.kind].outcome
     if outcome.status == "failed":
-        say(f"Failed ({kind}): {outcome.reason}.")
+        say(f"Failed ({output.kind}): {outcome.reason}.")
     elif outcome.reason:
-        say(f"{file.name} ({kind}): {outcome.reason}")
-    return Extracted(file, kind, outcome.status, outcome.reason, output if outcome.rows else None)
+        say(f"{output.file.name} ({output.kind}): {outcome.reason}")
+    path = output.path if outcome.rows else None
+    return Extracted(output.file, output.kind, outcome.status, outcome.reason, path)

@@ -1,50 +1,48 @@
 """mBERT embeddings of sentences."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import torch
-from tokenizers import Tokenizer
 
-from evimood.extractors.entries import embedding_type, timed_schema, writing
+from evimood.extractors.entries import embedding_type, remembering_damage, timed_schema, writing
 from evimood.extractors.mbert import WIDTH, Mbert, load_mbert
 from evimood.extractors.requests import Request
-from evimood.extractors.sentences import split_sentences
+from evimood.extractors.tokens import tokenise
 from evimood.runtime.devices import torch_device
 from evimood.runtime.weights import MBERT
 from evimood.runtime.worker import Context
 
 _SCHEMA = timed_schema(sentence=pa.int32(), tokens=pa.int32(), embedding=embedding_type(WIDTH))
 _WORDS = pa.field("token_ids", pa.list_(pa.int32()))
-_MOST_TOKENS = 510  # and the two that mark the ends
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16384, "mps": 4096}
-
-Piece = tuple[float | None, list[int]]
 
 
 def extract(context: Context, requests: Sequence[Request]) -> None:
-    tokenizer = load_tokenizer(context.weights / MBERT.folder)
+    readable = []
+    for request in requests:
+        with remembering_damage(request):
+            readable.append((request, tokenise(request.input.lines, context.weights)))
     model, device = _model(context, requests[0].recipe["precision"])
-    pieces = [list(_pieces(request, tokenizer)) for request in requests]
-    embeddings = _embed([ids for own in pieces for _, ids in own], model, device, context)
-    for request, own in zip(requests, pieces, strict=True):
+    sentences = [ids for _, tokenised in readable for _, ids in tokenised.pieces]
+    embeddings = _embed(sentences, model, device, context)
+    for request, tokenised in readable:
+        pieces = tokenised.pieces
         schema = _SCHEMA.append(_WORDS) if request.recipe.get("keep_tokens") else _SCHEMA
         with writing(request, schema) as writer:
-            if own:
+            if pieces:
                 writer.add(
                     {
-                        "time": [time for time, _ in own],
-                        "sentence": range(len(own)),
-                        "tokens": [len(ids) for _, ids in own],
-                        "token_ids": [ids for _, ids in own],
-                        "embedding": np.stack(list(islice(embeddings, len(own)))),
+                        "time": [time for time, _ in pieces],
+                        "sentence": range(len(pieces)),
+                        "tokens": [len(ids) for _, ids in pieces],
+                        "token_ids": [ids for _, ids in pieces],
+                        "embedding": np.stack(list(islice(embeddings, len(pieces)))),
                     }
                 )
-            writer.finish(None if own else "no words of the participant")
+            writer.finish(None if pieces else "no words of the participant", tokenised.warning)
 
 
 def _model(context: Context, precision: str) -> tuple[Mbert, torch.device]:
@@ -56,16 +54,6 @@ def _model(context: Context, precision: str) -> tuple[Mbert, torch.device]:
 
     device = torch_device("cpu", context.threads)
     return load_int8_mbert(folder, context.threads), device
-
-
-def _pieces(request: Request, tokenizer: Tokenizer) -> Iterator[Piece]:
-    """Each sentence's tokens. One too long for mBERT is split evenly, never cut off."""
-    opening, closing = tokenizer.encode("").ids
-    for time, line in request.input.lines:
-        for sentence in split_sentences(line):
-            ids = tokenizer.encode(sentence, add_special_tokens=False).ids
-            for part in np.array_split(ids, -(-len(ids) // _MOST_TOKENS)) if ids else ():
-                yield time, [opening, *part.tolist(), closing]
 
 
 def _embed(
@@ -85,8 +73,3 @@ def _embed(
 def mean_states(batch: list[list[int]], model: Mbert) -> np.ndarray:
     states = model(batch).split(list(map(len, batch)))
     return torch.stack([own.mean(dim=0) for own in states]).cpu().numpy()
-
-
-@cache
-def load_tokenizer(folder: Path) -> Tokenizer:
-    return Tokenizer.from_file(str(folder / "tokenizer.json"))

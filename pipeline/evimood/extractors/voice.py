@@ -16,8 +16,8 @@ from threadpoolctl import ThreadpoolController
 from evimood.extractors.egemaps import Egemaps
 from evimood.extractors.entries import remembering_damage, timed_schema, writing
 from evimood.extractors.requests import Request
-from evimood.extractors.speech_spans import HOP, find_speech, gain_for
-from evimood.media.audio import RATE, Sound, open_sound
+from evimood.extractors.speech_spans import HOP, find_speech, gain_for, open_input
+from evimood.media.audio import RATE, Sound
 from evimood.runtime.digests import digest
 from evimood.runtime.worker import Context
 
@@ -37,7 +37,7 @@ def extract(context: Context, request: Request) -> None:
     wanted = request.input
     with (
         remembering_damage(request),
-        open_sound(wanted.sources[0], wanted.channel) as sound,
+        open_input(wanted) as sound,
         writing(request, schema) as writer,
     ):
         if sound is None:

@@ -17,7 +17,7 @@ from prefect.runtime import task_run
 
 from evimood.errors import EvimoodError
 from evimood.extractors.entries import STATUSES
-from evimood.extractors.extraction import Extracted
+from evimood.extractors.extraction import Extracted, require_some_success
 from evimood.extractors.running import tally
 from evimood.runtime import progress
 from evimood.runtime.layout import Study
@@ -62,7 +62,7 @@ def _may_pass(task: Any, run: Any, state: Any) -> bool:
 )
 def _extract(study: str, names: list[str], kinds: str | list[str]) -> str:
     with _shown_in_prefect():
-        extracted = extract.run(Study.open(study), names, known_kinds(kinds))
+        extracted = extract.extract_corpora(Study.open(study), names, known_kinds(kinds))
     create_table_artifact(list(_quality(extracted)), "quality", "Recordings by status")
     results = [result for own in extracted for result in own.results.values()]
     get_run_logger().info(tally(results))
@@ -70,6 +70,8 @@ def _extract(study: str, names: list[str], kinds: str | list[str]) -> str:
     # After the last try the run goes on, as DVC's does, and the next run tries those again.
     if passing and task_run.run_count <= len(_RETRY_SECONDS):
         raise PassingFailureError(f"{passing} extractions failed for a reason that may pass")
+    with _shown_in_prefect():
+        require_some_success(extracted)
     return tally(results)
 
 

@@ -1,6 +1,7 @@
 """A recording's sound as 16 kHz mono, held on disk once it is long."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -11,8 +12,10 @@ from av.container import InputContainer
 
 from evimood.errors import DamagedInputError
 from evimood.media import limits
-from evimood.media.containers import open_media, timed_frames
+from evimood.media.containers import open_media, sound_tracks, timed_frames
 from evimood.media.sources import Source
+from evimood.media.spans import Span
+from evimood.media.tracks import chosen_track
 
 RATE = 16_000
 _BLOCK = 30 * RATE
@@ -22,21 +25,30 @@ _SMALLEST_GAP_SECONDS = 0.05  # anything less is rounding in the timestamps
 class Sound:
     """Samples that are read by slicing, like a one-dimensional array."""
 
-    def __init__(self, spool: IO[bytes], channels: int) -> None:
-        self._spool = spool
-        self._channels = channels
-        self.size = spool.tell() // (4 * channels)
-        self._mix = self._mixing_weights()
+    def __init__(self, spool: IO[bytes], channels: int, spans: Sequence[Span] | None) -> None:
+        """`spans` are when the participant speaks. Levels are judged from those alone."""
+        self._spool, self._channels, self._spans = spool, channels, spans
+        self.size = spool.seek(0, os.SEEK_END) // (4 * channels)
+        self.mix = self._mixing_weights()
+
+    def without_spans(self) -> "Sound":
+        return Sound(self._spool, self._channels, None)
 
     @property
     def seconds(self) -> float:
         return self.size / RATE
 
     def __getitem__(self, span: slice) -> np.ndarray:
-        return self._read(span).dot(self._mix)
+        return self._read(span).dot(self.mix)
 
     def blocks(self) -> Iterator[np.ndarray]:
-        return (self[start : start + _BLOCK] for start in range(0, self.size, _BLOCK))
+        """Of the participant's spans."""
+        return (self[block] for block in self._block_slices())
+
+    def _block_slices(self) -> Iterator[slice]:
+        for start, end in [(0, self.seconds)] if self._spans is None else self._spans:
+            first, last = max(0, round(start * RATE)), min(self.size, round(end * RATE))
+            yield from (slice(n, min(last, n + _BLOCK)) for n in range(first, last, _BLOCK))
 
     def _read(self, span: slice) -> np.ndarray:
         start, stop, _ = span.indices(self.size)
@@ -47,8 +59,8 @@ class Sound:
     def _mixing_weights(self) -> np.ndarray:
         """A plain mean would halve a voice beside a dead channel and cancel an inverted one."""
         products = np.zeros((self._channels, self._channels))
-        for start in range(0, self.size if self._channels > 1 else 0, _BLOCK):
-            block = self._read(slice(start, start + _BLOCK)).astype(np.float64)
+        for part in self._block_slices() if self._channels > 1 else ():
+            block = self._read(part).astype(np.float64)
             products += block.T @ block
         energy = np.diag(products)
         live = energy >= energy.max() / 1000
@@ -58,19 +70,25 @@ class Sound:
 
 
 @contextmanager
-def open_sound(source: Source, channel: int | None = None) -> Iterator[Sound | None]:
-    """The whole sound track, or one channel counted from 1. None if there is no track."""
+def open_sound(
+    source: Source,
+    channel: int | None = None,
+    track: int | None = None,
+    spans: Sequence[Span] | None = None,
+) -> Iterator[Sound | None]:
+    """A sound track, or one channel of it, each counted from 1. None if there is no track."""
     with SpooledTemporaryFile(max_size=32 * 2**20) as spool:
         channels = 0
         with open_media(source) as container:
-            has_track = bool(container.streams.audio)
-            for block in _resampled(container) if has_track else ():
+            position = chosen_track(sound_tracks(container), track)
+            stream = None if position is None else container.streams.audio[position]
+            for block in _resampled(container, stream) if stream else ():
                 kept = _channel_of(block, channel)
                 channels = len(kept)
                 spool.write(kept.T.tobytes())
-            if has_track and not channels:
+            if stream and not channels:
                 raise DamagedInputError("its sound track has no samples. Copy or export it again")
-        yield Sound(spool, channels) if has_track else None
+        yield Sound(spool, channels, spans) if channels else None
 
 
 def _channel_of(block: np.ndarray, channel: int | None) -> np.ndarray:
@@ -86,11 +104,11 @@ def _channel_of(block: np.ndarray, channel: int | None) -> np.ndarray:
     return block[channel - 1 : channel]
 
 
-def _resampled(container: InputContainer) -> Iterator[np.ndarray]:
+def _resampled(container: InputContainer, stream: av.AudioStream) -> Iterator[np.ndarray]:
     """Blocks of shape (channels, samples). Silence fills a late start and any dropout."""
     resampler, shape, layout = None, None, None
     position = 0.0
-    for time, frame in timed_frames(container, container.streams.audio[0]):
+    for time, frame in timed_frames(container, stream):
         layout = layout or frame.layout
         if layout.nb_channels > limits.SOUND_CHANNELS:
             raise DamagedInputError(f"it has over {limits.SOUND_CHANNELS} channels. Export fewer")

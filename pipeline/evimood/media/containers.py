@@ -52,6 +52,11 @@ def picture_stream(container: InputContainer) -> av.VideoStream | None:
     return next((s for s in streams if not s.disposition & Disposition.attached_pic), None)
 
 
+def sound_tracks(container: InputContainer) -> tuple[bool, ...]:
+    """Whether FFmpeg can decode each."""
+    return tuple(stream.codec_context is not None for stream in container.streams.audio)
+
+
 def timed_frames(container: InputContainer, stream: Stream) -> Iterator[tuple[float | None, Any]]:
     """The stream's frames, with their times on the clock that all streams of the file share."""
     if stream.codec_context is None:

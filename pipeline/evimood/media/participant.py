@@ -1,29 +1,33 @@
-"""Keeping the participant's words and time only: an interviewer's prompts give the label away."""
+"""Which turns are the participant's. An interviewer's prompts would give the label away."""
 
-import re
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from evimood.errors import DamagedInputError, EvimoodError
-from evimood.media.sources import Source
-from evimood.media.spans import Span, difference, intersection, total_seconds, union
-from evimood.media.transcripts import read_turns
-from evimood.media.turns import Turn, turns_of_lines, with_labels_as_speakers
+from evimood.errors import DamagedInputError
+from evimood.media.corrections import Corrections
+from evimood.media.spans import Coverage, Span, difference, total_seconds, union
+from evimood.media.transcripts.names import (
+    is_interviewer_role,
+    is_near_miss,
+    name_key,
+    spellings_of,
+)
+from evimood.media.turns import Turn, spans_of
+
+Role = Literal["participant", "interviewer", "other", "unknown"]
+# What showed that some speech or words are the participant's.
+Basis = Literal["labels", "turns", "channel", "declared", "monologue"]
+
+NAMES_FOLLOW = " Names: "  # in a message, before what a report must leave out
+_MOST_NAMES_SHOWN = 8
+_LEAD_OVER_OTHERS = 4
+_BOUNDARY_ERROR_SECONDS = 0.5  # between a diariser's turns and a recogniser's lines
 
 
-class UnknownParticipantError(EvimoodError):
-    """A file has several speakers, and nothing says which is the participant."""
-
-
-@dataclass(frozen=True)
-class Corrections:
-    """What a corpus's errata do to a recording."""
-
-    shift_seconds: float = 0.0  # added to the transcript's times
-    skipped: tuple[Span, ...] = ()  # on the recording's clock
-    strip: str | None = None  # a pattern removed from each turn
-    drop: str | None = None  # a pattern that removes a whole turn
-    sparse_seconds: float | None = None  # turns this long, at under a word a second, are removed
+class UnknownParticipantError(DamagedInputError):
+    """Nothing establishes which of the words or turns are the participant's."""
 
 
 @dataclass(frozen=True)
@@ -36,104 +40,159 @@ class Selection:
     track: int | None = None
     # "labelled": turns may name speakers. "participant": every turn is the participant's.
     turns: Literal["labelled", "participant"] = "labelled"
-    corrections: Corrections = Corrections()
+    corrections: Corrections = field(default_factory=Corrections)
 
     @property
-    def names(self) -> tuple[str, ...]:
-        return (*self.speakers, *self.interviewers, "participant", "interviewer")
+    def known_names(self) -> tuple[str, ...] | None:
+        names = (*self.speakers, *self.interviewers, "participant", "interviewer")
+        return names if self.turns == "labelled" else None
 
 
+@dataclass(frozen=True)
+class SpeakerTotal:
+    speaker: str | None
+    role: Role
+    words: int | None  # None if the file has only times
+    seconds: float | None  # None if it has only words
+
+
+class SpeakerShare(NamedTuple):
+    speaker: str | None
+    role: Role
+    words: float | None
+    seconds: float | None
+
+
+def shares_of(totals: Sequence[SpeakerTotal]) -> list[SpeakerShare]:
+    """Of one recording's words, and of the seconds of its turns."""
+    words = sum(total.words or 0 for total in totals) or 1
+    seconds = sum(total.seconds or 0 for total in totals) or 1
+    return [
+        SpeakerShare(
+            total.speaker,
+            total.role,
+            total.words and total.words / words,
+            total.seconds and total.seconds / seconds,
+        )
+        for total in totals
+    ]
+
+
+@dataclass(frozen=True)
 class Dialogue:
-    """A transcript or a diarisation, divided into the participant's turns and the others'."""
+    """Turns, each with its speaker's role."""
 
-    def __init__(self, source: Source, selection: Selection) -> None:
-        self._source = source
-        self._selection = selection
-        turns = _corrected(source, selection)
-        self._is_labelled = any(turn.speaker for turn in turns)
-        self._own, self._others = _divided(source, turns, selection)
+    turns: list[Turn]
+    roles: list[Role]
+    basis: Basis
+
+    @classmethod
+    def monologue(cls, turns: list[Turn], basis: Basis) -> "Dialogue":
+        return cls(turns, ["participant"] * len(turns), basis)
+
+    @classmethod
+    def by_labels(cls, turns: list[Turn], selection: Selection, is_alone: bool) -> "Dialogue":
+        """`is_alone` declares that no one else speaks, which settles a file with one name."""
+        counts = Counter(turn.speaker for turn in turns if turn.speaker)
+        interviewers = spellings_of(selection.interviewers, counts)
+        participants = _participant_labels(list(counts), interviewers, selection, is_alone)
+
+        def role(label: str) -> Role:
+            if label in participants:
+                return "participant"
+            if label in interviewers or is_interviewer_role(label):
+                return "interviewer"
+            return "unknown" if is_near_miss(label, participants) else "other"
+
+        roles: dict[str | None, Role] = {label: role(label) for label in counts}
+        return cls(turns, [roles.get(turn.speaker, "unknown") for turn in turns], "labels")
+
+    @classmethod
+    def by_overlap(cls, lines: list[Turn], diarisation: "Dialogue") -> "Dialogue":
+        """A line that is partly someone else's would carry their words, so it is unknown."""
+        kept = spans_of(diarisation.participant)
+        participant, others = Coverage(kept), Coverage(spans_of(diarisation.others))
+        others_alone = Coverage(difference(spans_of(diarisation.others), kept))
+        lists_others = bool(diarisation.others)
+
+        def role(line: Turn) -> Role:
+            ours, theirs = participant.seconds_within(line.span), others.seconds_within(line.span)
+            least = _LEAD_OVER_OTHERS * theirs if lists_others else _seconds([line]) / 2
+            if ours > least and others_alone.seconds_within(line.span) <= _BOUNDARY_ERROR_SECONDS:
+                return "participant"
+            return "other" if theirs > _LEAD_OVER_OTHERS * ours else "unknown"
+
+        return cls(lines, list(map(role, lines)), "turns")
+
+    @property
+    def participant(self) -> list[Turn]:
+        return [turn for turn, role in self._pairs() if role == "participant"]
+
+    @property
+    def others(self) -> list[Turn]:
+        return [turn for turn, role in self._pairs() if role != "participant"]
 
     def spans(self) -> list[Span] | None:
-        """When the participant speaks alone. None if the file does not say who speaks when."""
-        if self._selection.turns == "labelled" and not self._is_labelled:
-            return None
-        if self._own and not _spans(self._own):
-            return None
-        removed = [*_spans(self._others), *self._selection.corrections.skipped]
-        return difference(_spans(self._own), removed)
+        """When the participant speaks alone. None if their turns have no times."""
+        kept = spans_of(self.participant)
+        return difference(kept, spans_of(self.others)) if kept or not self.participant else None
 
-    def turns(self, diarisation: "Dialogue | None" = None) -> list[Turn]:
-        """What the participant says. A diarisation stands in for missing speaker names."""
-        own = self._own
-        if diarisation and diarisation._others and not self._is_labelled:
-            own = self._by_overlap(diarisation)
-        skipped = self._selection.corrections.skipped
-        return [turn for turn in own if turn.text and not intersection(_spans([turn]), skipped)]
+    def totals(self) -> list[SpeakerTotal]:
+        groups = defaultdict(list)
+        for turn, role in self._pairs():
+            groups[turn.speaker, role].append(turn)
+        has_words, has_times = any(turn.text for turn in self.turns), bool(spans_of(self.turns))
+        return [
+            SpeakerTotal(
+                speaker,
+                role,
+                sum(turn.word_count for turn in turns) if has_words else None,
+                _seconds(turns) if has_times else None,
+            )
+            for (speaker, role), turns in groups.items()
+        ]
 
-    def _by_overlap(self, diarisation: "Dialogue") -> list[Turn]:
-        if self._own and not _spans(self._own):
-            with self._source.blamed():
-                raise DamagedInputError(
-                    "it has neither speakers nor times, so the interviewer's words cannot be "
-                    "removed. Label the speakers, or give a timed transcript"
-                )
-        own, others = union(_spans(diarisation._own)), union(_spans(diarisation._others))
-
-        def overlap(turn: Turn, spans: list[Span]) -> float:
-            return total_seconds(intersection(_spans([turn]), spans))
-
-        # A line that is partly the interviewer's would carry the prompt with it.
-        return [turn for turn in self._own if overlap(turn, own) > 4 * overlap(turn, others)]
+    def _pairs(self) -> Iterable[tuple[Turn, Role]]:
+        return zip(self.turns, self.roles, strict=True)
 
 
-def own_words(text: str, origin: str, selection: Selection) -> list[Turn]:
-    """Of a table's text cell. Posts are full of colons, so only a known name starts a turn."""
-    turns = with_labels_as_speakers(turns_of_lines(text), selection.names, known_only=True)
-    return _divided(origin, turns, selection)[0]
-
-
-def _divided(
-    source: Source | str, turns: list[Turn], selection: Selection
-) -> tuple[list[Turn], list[Turn]]:
-    """The participant's turns, and everyone else's."""
-    speakers = {turn.speaker.casefold(): turn.speaker for turn in turns if turn.speaker}
-    if not speakers:
-        return turns, []
-    candidates = speakers.keys() - {name.casefold() for name in selection.interviewers}
-    chosen = candidates & {name.casefold() for name in (*selection.speakers, "participant")}
-    if not chosen and (len(candidates) > 1 or (candidates and selection.speakers)):
-        names = ", ".join(f"'{name}'" for name in sorted(speakers.values())[:8])
-        raise UnknownParticipantError(
-            f"{source} has the speakers {names}, and none is named as the participant. Name one "
-            "with `speaker`, or the others with `interviewer`."
-        )
-    own = chosen or candidates
-    return (
-        [turn for turn in turns if (turn.speaker or "").casefold() in own],
-        [turn for turn in turns if (turn.speaker or "").casefold() not in own],
+def _participant_labels(
+    labels: list[str], interviewers: set[str], selection: Selection, is_alone: bool
+) -> set[str]:
+    candidates = [label for label in labels if label not in interviewers]
+    if named := spellings_of(selection.speakers or ["participant"], candidates):
+        return named
+    if selection.speakers:
+        raise not_found(selection.speakers, labels)
+    is_one_person = len(set(map(name_key, candidates))) == 1
+    if is_one_person and (interviewers or is_alone):
+        is_staff = is_interviewer_role(candidates[0]) or is_near_miss(candidates[0], interviewers)
+        if not is_staff:
+            return set(candidates)
+    remedy = (
+        "it has one speaker's name, which two people in one room can share. If that is the "
+        "participant alone, name them with `speaker` or declare `--participant-only`."
+        if len(set(map(name_key, labels))) == 1
+        else "none of its speakers is named as the participant. Name one with `speaker`, or all "
+        "the others with `interviewer`."
     )
+    raise UnknownParticipantError(f"{remedy}{NAMES_FOLLOW}{_quoted(labels)}")
 
 
-def _corrected(source: Source, selection: Selection) -> list[Turn]:
-    turns = read_turns(source, selection.names if selection.turns == "labelled" else None)
-    fixes = selection.corrections
-    kept = []
-    for turn in turns:
-        if (fixes.drop and re.search(fixes.drop, turn.text)) or _is_sparse(turn, fixes):
-            continue
-        text = " ".join(re.sub(fixes.strip, " ", turn.text).split()) if fixes.strip else turn.text
-        start, end = (
-            None if t is None else t + fixes.shift_seconds for t in (turn.start, turn.end)
-        )
-        kept.append(replace(turn, text=text, start=start, end=end))
-    return kept
+def not_found(speakers: Iterable[str], labels: list[str]) -> UnknownParticipantError:
+    cause = (
+        "the named speaker is not among its speakers. Mend `speaker`."
+        if labels
+        else "a speaker is named, but it has no speaker labels. Give a file that has them, or "
+        "leave out `speaker` and declare `--participant-only` if no one else speaks."
+    )
+    names = f"{_quoted(speakers)} was sought, and it has {_quoted(labels) or 'none'}"
+    return UnknownParticipantError(f"{cause}{NAMES_FOLLOW}{names}")
 
 
-def _is_sparse(turn: Turn, fixes: Corrections) -> bool:
-    seconds = total_seconds(_spans([turn]))
-    return bool(fixes.sparse_seconds and fixes.sparse_seconds <= seconds > len(turn.text.split()))
+def _quoted(names: Iterable[str]) -> str:
+    return ", ".join(f"'{name}'" for name in sorted(names)[:_MOST_NAMES_SHOWN])
 
 
-def _spans(turns: list[Turn]) -> list[Span]:
-    timed = [(turn.start, turn.end) for turn in turns]
-    return [(start, end) for start, end in timed if start is not None and end is not None]
+def _seconds(turns: list[Turn]) -> float:
+    return total_seconds(union(spans_of(turns)))

@@ -18,9 +18,13 @@ atexit.register(_worker.stop)
 
 @dataclass(frozen=True)
 class MediaInfo:
-    has_sound: bool
+    sound_tracks: tuple[bool, ...]  # whether FFmpeg can decode each
     has_picture: bool
     seconds: float | None
+
+    @property
+    def has_sound(self) -> bool:
+        return bool(self.sound_tracks)
 
 
 def probe(source: Source) -> MediaInfo:
@@ -55,11 +59,12 @@ def rough_seconds(sources: Iterable[Source]) -> dict[Source, float]:
 
 
 def read_header(context: Context, source: Source) -> MediaInfo | Exception:
-    from evimood.media.containers import duration, open_media, picture_stream  # loads FFmpeg
+    # This loads FFmpeg.
+    from evimood.media.containers import duration, open_media, picture_stream, sound_tracks
 
     try:
         with open_media(source) as container:
             has_picture = picture_stream(container) is not None
-            return MediaInfo(bool(container.streams.audio), has_picture, duration(container))
+            return MediaInfo(sound_tracks(container), has_picture, duration(container))
     except (DamagedInputError, OSError) as error:
         return error

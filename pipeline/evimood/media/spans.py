@@ -1,6 +1,8 @@
 """Arithmetic on stretches of time."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
+from itertools import accumulate
 
 Span = tuple[float, float]
 
@@ -17,7 +19,12 @@ def union(spans: Iterable[Span]) -> list[Span]:
 
 
 def intersection(first: Iterable[Span], second: Iterable[Span]) -> list[Span]:
-    left, right = union(first), union(second)
+    return overlaps(union(first), second)
+
+
+def overlaps(ordered: Iterable[Span], second: Iterable[Span]) -> list[Span]:
+    """The parts of `ordered` within `second`. Those of its spans that touch stay apart."""
+    left, right = list(ordered), union(second)
     shared = []
     while left and right:
         start, end = max(left[-1][0], right[-1][0]), min(left[-1][1], right[-1][1])
@@ -34,3 +41,19 @@ def difference(kept: Iterable[Span], removed: Iterable[Span]) -> list[Span]:
 
 def total_seconds(spans: Iterable[Span]) -> float:
     return sum(end - start for start, end in spans)
+
+
+class Coverage:
+    """Some stretches of time, arranged so that many others can be measured against them."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self._spans = union(spans)
+        self._starts = [start for start, _ in self._spans]
+        self._totals = [0.0, *accumulate(end - start for start, end in self._spans)]
+
+    def seconds_within(self, span: Span | None) -> float:
+        return max(0.0, self._until(span[1]) - self._until(span[0])) if span else 0.0
+
+    def _until(self, time: float) -> float:
+        begun = bisect_right(self._starts, time)
+        return self._totals[begun] - max(0.0, self._spans[begun - 1][1] - time) if begun else 0.0

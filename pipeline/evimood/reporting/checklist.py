@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from evimood.reporting.blocks import Table, text
+from evimood.reporting.speakers import selection_sentences
 from evimood.reporting.stored import Stored
 from evimood.reporting.wording import listed, percent, with_ci
 
@@ -39,8 +40,13 @@ def _answers(stored: Stored) -> dict[int, str]:
 
     oversampling = listed(sorted({own["settings"]["training"]["oversampling"] for own in severity}))
     return {
-        7: "Every recording had the same preparation. Only the participant's speech and the main "
-        f"face were kept. Failed extractions: {failed}. The Data page lists each exclusion.",
+        7: " ".join(
+            [
+                *selection_sentences([own.features for own in corpora]),
+                *["One face was kept in each video."] * bool({"face", "appearance"} & set(kinds)),
+                f"Failed extractions: {failed}. The Data page lists each exclusion.",
+            ]
+        ),
         8: " ".join(
             [f"{own.name}: {own.scale.title}." for own in severity]
             + list(

@@ -9,8 +9,10 @@ import pandas as pd
 
 from evimood.extractors.datasets import Features
 from evimood.extractors.entries import STATUSES
+from evimood.media.participant import NAMES_FOLLOW
 from evimood.reporting import figures
 from evimood.reporting.blocks import Block, Column, Figure, Heading, Table, count, share, text
+from evimood.reporting.speakers import speakers_table
 from evimood.reporting.wording import counted, listed
 from evimood.runtime.digests import digest
 from evimood.statistics.bootstrap import resampled, with_interval
@@ -93,8 +95,8 @@ class CorpusReport:
             (quality.status == "ok") & quality.reason.notna()
         ].recording.nunique():
             yield (
-                f"More than one person is seen in {counted(doubted, 'video')}: check that the "
-                "participant was the one kept."
+                f"There is a doubt about {counted(doubted, 'recording')}, such as a second face "
+                "or words with no known speaker: check that the participant is what was kept."
             )
         notable = [
             title.lower()
@@ -187,8 +189,8 @@ class CorpusReport:
         yield Table(
             f"{name}-kinds",
             "Recordings by kind of feature",
-            "Empty: no speech, face or words in it. Failed: missing or damaged. Absent: no such "
-            "file. Filtered: left out by a setting.",
+            "Empty: no speech, face or words in it. Failed: missing, damaged, or its speaker is "
+            "not known. Absent: no such file. Filtered: left out by a setting.",
             [text("Kind"), *(count(status.title()) for status in STATUSES)],
             _rows(counts.reset_index()),
         )
@@ -196,6 +198,8 @@ class CorpusReport:
             "status", key=lambda own: own != "failed", kind="stable"
         )
         if len(problems):
+            # People's names stay out of a page that may be handed on.
+            problems = problems.assign(reason=problems.reason.str.partition(NAMES_FOLLOW)[0])
             yield Table(
                 f"{name}-exclusions",
                 "Exclusions and doubts",
@@ -203,6 +207,8 @@ class CorpusReport:
                 list(map(text, ("Recording", "Kind", "Status", "Reason"))),
                 _rows(problems[["recording", "kind", "status", "reason"]]),
             )
+        if len(self.features.speakers):
+            yield speakers_table(self.features)
         errata = quality.drop_duplicates("recording").errata.dropna().str.split("; ").explode()
         notes = [
             *errata.value_counts(sort=False).items(),

@@ -9,10 +9,12 @@ from typing import Any
 
 from evimood.reporting.exports import latex_text
 from evimood.reporting.severity.results import SeverityResults
+from evimood.reporting.speakers import selection_sentences
 from evimood.reporting.stored import Stored
 from evimood.reporting.wording import counted, listed, percent
 from evimood.statistics.bootstrap import RESAMPLES
 
+_CHOSEN_WEIGHTS = "weights of the authors' choice"
 _CITATION = r"\[([a-z]+\d{4}|evidep|silero|mediapipe)\]"
 
 
@@ -35,9 +37,14 @@ class Methods:
 def methods_text(stored: Stored) -> Methods:
     recipes = {r["extractor"]: r for own in stored.corpora for r in own.features.recipes.values()}
     opening = f"Recordings were processed with Evimood {version('evimood')}."
-    if any(own.features.transcript_recipe for own in stored.corpora):
-        opening += " Recordings with no transcript were transcribed with Whisper [radford2023]."
-    paragraphs = [" ".join([opening, *(_features(name, own) for name, own in recipes.items())])]
+    features = [own.features for own in stored.corpora]
+    sentences = [opening, *selection_sentences(features)]
+    if whisper := next(filter(None, (own.transcript_recipe for own in features)), None):
+        sentences.append(
+            "Where a recording had no transcript, that speech was transcribed with Whisper "
+            f"[radford2023] ({whisper['weights'].get('origin', _CHOSEN_WEIGHTS)})."
+        )
+    paragraphs = [" ".join([*sentences, *(_features(name, own) for name, own in recipes.items())])]
     paragraphs += map(_severity, stored.severity)
     paragraphs += (" ".join(_sequential(own)) for own in stored.orders.values())
     paragraphs.append(
@@ -59,7 +66,7 @@ def _features(extractor: str, recipe: dict[str, Any]) -> str:
     match extractor:
         case "voice":
             return (
-                "The participant's speech was found with Silero VAD [silero], and described at "
+                "Stretches of speech were found with Silero VAD [silero], and described at "
                 "100 Hz by the eGeMAPSv02 low-level descriptors [eyben2016] from openSMILE "
                 "[eyben2010], and by 13 MFCCs and their deltas from librosa [mcfee2015]."
             )
@@ -74,7 +81,7 @@ def _features(extractor: str, recipe: dict[str, Any]) -> str:
             )
         case "appearance":
             network = "an ONNX model" if recipe["architecture"] == "onnx" else "ResNet-50 [he2016]"
-            origin = recipe["weights"].get("origin", "weights of the authors' choice")
+            origin = recipe["weights"].get("origin", _CHOSEN_WEIGHTS)
             return (
                 f"Aligned {recipe['pixels']} px face crops were embedded at {rate} by {network} "
                 f"({origin})."

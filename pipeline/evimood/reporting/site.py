@@ -1,5 +1,7 @@
 """The four pages under reports/, and the files for a paper beside them."""
 
+from pathlib import Path
+
 from evimood.reporting import overview
 from evimood.reporting.blocks import Block
 from evimood.reporting.exports import export
@@ -8,7 +10,7 @@ from evimood.reporting.pages import render
 from evimood.reporting.sequential import page as sequential
 from evimood.reporting.severity import page as severity
 from evimood.reporting.stored import Stored
-from evimood.runtime.files import replacing_folder, write_json, write_text
+from evimood.runtime.files import write_json, write_text
 from evimood.runtime.layout import Study
 
 LINKS = {
@@ -19,7 +21,7 @@ LINKS = {
 }
 
 
-def write_reports(study: Study) -> None:
+def write_reports(study: Study, folder: Path) -> None:
     stored = Stored(study)
     pages: list[list[Block]] = [
         list(overview.blocks(stored)),
@@ -27,11 +29,10 @@ def write_reports(study: Study) -> None:
         list(severity.blocks(stored.severity, stored.severity_not_run)),
         list(sequential.blocks(stored.orders, stored.analyses)),
     ]
-    with replacing_folder(study.reports / "paper") as paper:
-        export((block for blocks in pages for block in blocks), paper)
-        methods = methods_text(stored)
-        write_text(paper / "methods.tex", methods.as_latex())
-        write_text(paper / "references.bib", bibliography(methods))
-        write_json(paper / "provenance.json", overview.provenance(stored))
+    paper, methods = folder / "paper", methods_text(stored)
+    export((block for blocks in pages for block in blocks), paper)
+    write_text(paper / "methods.tex", methods.as_latex())
+    write_text(paper / "references.bib", bibliography(methods))
+    write_json(paper / "provenance.json", overview.provenance(stored))
     for (title, name), blocks in zip(LINKS.items(), pages, strict=True):
-        write_text(study.reports / name, render(title, blocks, LINKS, "paper", stored.synthetic))
+        write_text(folder / name, render(title, blocks, LINKS, "paper", stored.synthetic))

@@ -25,7 +25,7 @@ def code_files(module: str, within: tuple[str, ...], with_tasks: bool = False) -
     found, waiting = set(), [module]
     while waiting:
         path = waiting.pop().removeprefix("evimood.").replace(".", "/")
-        file = f"{path}.py"
+        file = f"{path}/__init__.py" if (PACKAGE / path).is_dir() else f"{path}.py"
         if file not in found and (PACKAGE / file).is_file():
             found.add(file)
             tasks = re.findall(r"(evimood[\w.]+):\w", _text(file)) if with_tasks else []

@@ -38,8 +38,9 @@ def content_digests(
         if not stat.S_ISREG(status.st_mode) and not stat.S_ISDIR(status.st_mode):
             results[path] = OSError(0, "it is a pipe or a device", str(path))  # reading would hang
             continue
-        # The change time catches a copy that kept the modification time.
-        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        # The change time catches a copy that kept the modification time, and the inode another
+        # file that has come to this path because a folder was renamed or a link retargeted.
+        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
         known = memo.get(digest(str(path)))
         if known and known[:-1] == stamp:
             results[path] = known[-1]
@@ -61,7 +62,7 @@ def content_digests(
 
 
 def read_memo(path: Path) -> dict[str, list]:
-    """By the digest of a path: its size, its times and its content's digest."""
+    """By the digest of a path: its size, times and inode, and its content's digest."""
     try:
         return read_json(path)
     except (FileNotFoundError, ValueError):  # a damaged memo costs only a second reading

@@ -4,8 +4,6 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from evimood.runtime.store import Store
 from evimood.runtime.weights import weights_folder
 from evimood.settings.params import Params, load_params
@@ -52,17 +50,14 @@ class Study:
     def reports(self) -> Path:
         return self.folder / "reports"
 
-    def publishing(self) -> FileLock:
-        """Held while outputs are replaced, since DVC and Prefect may run at once."""
-        return FileLock(self.folder / ".evimood" / "publishing.lock")
-
-    def metrics(self, name: str) -> Path:
-        return self.reports / "metrics" / f"{name}.json"
+    @property
+    def state(self) -> Path:
+        return self.folder / ".evimood"
 
     def fingerprint(self, stage: str) -> Path:
-        return self.folder / ".evimood" / "fingerprints" / f"{stage}.json"
+        return self.state / "fingerprints" / f"{stage}.json"
 
     @property
     def retry_token(self) -> Path:
         """Changes whenever extraction leaves work undone, so that DVC runs it again."""
-        return self.folder / ".evimood" / "retry"
+        return self.state / "retry"

@@ -1,5 +1,7 @@
 """The store: costly results under a key made from everything that they depend on."""
 
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,13 +9,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evimood.runtime.digests import file_digest
-from evimood.runtime.files import replacing_file, write_text
+from evimood.runtime.files import (
+    DRAFT_NAME,
+    make_folder,
+    remove_empty_parents,
+    replacing_file,
+    write_text,
+)
 
 # The store's folders of results. `evimood clean` deletes from these only.
 AREAS = (
     *("voice", "face", "openface", "appearance", "text", "transcript", "speech"),
     *("evidep", "encoders", "sequential"),
 )
+_SCRATCH = "evimood-scratch-"
+_ENTRY_NAME = re.compile(r"[0-9a-f]{64}\..+")
 
 
 @dataclass(frozen=True)
@@ -27,12 +37,41 @@ class Store:
 
     def scratch(self) -> TemporaryDirectory[str]:
         """A temporary folder on the store's disk, which has room for features."""
-        self.root.mkdir(parents=True, exist_ok=True)
-        return TemporaryDirectory(prefix="scratch-", dir=self.root, ignore_cleanup_errors=True)
+        make_folder(self.root)
+        return TemporaryDirectory(prefix=_SCRATCH, dir=self.root, ignore_cleanup_errors=True)
 
     @property
     def digest_memo(self) -> Path:
-        return self.root / "digests.json"
+        return self.root / "evimood-digests.json"
+
+    def files(self) -> Iterator[tuple[str, Path]]:
+        """Each entry, checksum and draft, with its area. The folder may hold a lab's files too."""
+        for area in AREAS:
+            for file in self.root.glob(f"{area}/[0-9a-f][0-9a-f]/*"):
+                is_named = _ENTRY_NAME.fullmatch(file.name) and file.name[:2] == file.parent.name
+                is_entry = is_named and (file.suffix == ".sha256" or _checksum(file).is_file())
+                if file.is_file() and (is_entry or DRAFT_NAME.fullmatch(file.name)):
+                    yield area, file
+
+    def scratch_folders(self) -> list[Path]:
+        return list(self.root.glob(f"{_SCRATCH}*/"))
+
+    def remove(self, files: list[Path]) -> None:
+        """These of its `files`, and what killed runs left. No run may be using the store."""
+        for file in sorted(files):  # an entry before its checksum, by which it is known
+            file.unlink()
+        for folder in self.scratch_folders():
+            shutil.rmtree(folder)
+
+    def empty(self) -> None:
+        files = [file for _, file in self.files()]
+        self.remove(files)
+        remove_empty_parents([*files, self.running / "lock"], self.root.parent)
+
+    @property
+    def running(self) -> Path:
+        """Holds a lock for each run that is using the store."""
+        return self.root / "running"
 
 
 @contextmanager

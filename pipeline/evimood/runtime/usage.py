@@ -8,9 +8,11 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from evimood.runtime.digests import digest
-from evimood.runtime.files import write_text
+from evimood.runtime.files import make_folder, write_text
 from evimood.runtime.layout import Study
 from evimood.runtime.store import Store
+
+_HEX = "[0-9a-f]"
 
 
 def key_of(entry: Path) -> str:
@@ -33,7 +35,8 @@ def used_keys(folder: Path) -> set[str]:
 
 def studies_of(store: Store) -> set[Path]:
     """Those that use this very store. A copy of a store still names the original's studies."""
-    named = (Path(note.read_text(encoding="utf-8")) for note in store.root.glob("studies/[!.]*"))
+    listed = store.root.glob(f"studies/{_HEX * 64}")
+    named = (Path(note.read_text(encoding="utf-8")) for note in listed)
     notes = {folder: _ledgers(folder) / "store" for folder in named}
     own = str(store.root.resolve()).encode()
     return {folder for folder, note in notes.items() if note.exists() and note.read_bytes() == own}
@@ -42,7 +45,8 @@ def studies_of(store: Store) -> set[Path]:
 @contextmanager
 def using(store: Store) -> Iterator[None]:
     """The system frees the lock if the process is killed."""
-    path = store.root / "running" / f"{uuid4().hex}.lock"
+    make_folder(store.running)
+    path = store.running / f"{uuid4().hex}.lock"
     try:
         with FileLock(path):
             yield
@@ -52,7 +56,7 @@ def using(store: Store) -> Iterator[None]:
 
 
 def is_in_use(store: Store) -> bool:
-    for path in store.root.glob("running/*.lock"):
+    for path in store.running.glob(f"{_HEX * 32}.lock"):
         try:
             FileLock(path).acquire(blocking=False).lock.release()
         except Timeout:

@@ -97,6 +97,8 @@ class Params(Section):
             "severity.corpora": self.severity.corpora,
             "sequential.by_recording": self.sequential.by_recording,
         }
+        for name, corpus in self.corpora.items():
+            yield from ((f"corpora.{name}.unrelated_to", other) for other in corpus.unrelated_to)
         for key, names in (lists | self.kept_apart).items():
             if len(set(names)) < len(names):
                 raise ValueError(f"{key}: a corpus is on both sides. Name two different ones.")

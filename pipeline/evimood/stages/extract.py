@@ -1,17 +1,17 @@
 """The `extract` stage: fills the store, then publishes features/<corpus>/."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from uuid import uuid4
 
 from evimood.corpora.reading import read_corpora, require_readable
-from evimood.extractors.extraction import Extracted, Extraction
+from evimood.extractors.extraction import Extracted, Extraction, require_some_success
 from evimood.extractors.recipes import chosen_models, feature_recipes, transcript_recipe
 from evimood.extractors.running import tally
 from evimood.runtime.digests import digest
 from evimood.runtime.files import write_text
 from evimood.runtime.layout import Study
+from evimood.runtime.outputs import publishing, written_in
 from evimood.runtime.progress import say
 from evimood.runtime.usage import key_of, record_use, using
 from evimood.settings.base import KINDS, Kind
@@ -21,6 +21,12 @@ _MOST_FAILURES_SHOWN = 10
 
 def run(study: Study, names: Sequence[str] = (), kinds: Sequence[Kind] = KINDS) -> list[Extracted]:
     """Of all corpora, or of those named."""
+    extracted = extract_corpora(study, names, kinds)
+    require_some_success(extracted)
+    return extracted
+
+
+def extract_corpora(study: Study, names: Sequence[str], kinds: Sequence[Kind]) -> list[Extracted]:
     corpora = list(read_corpora(study, names).values())
     for corpus in corpora:
         require_readable(corpus, study.store.digest_memo)
@@ -39,8 +45,7 @@ def run(study: Study, names: Sequence[str] = (), kinds: Sequence[Kind] = KINDS) 
     )
     with using(study.store):
         extracted = extraction.run(corpora, kinds)
-        with study.publishing():
-            _publish(study, extracted)
+        _publish(study, extracted)
         record_use(study, "extract", keys, is_whole=not names and set(kinds) == set(KINDS))
     results = [result for own in extracted for result in own.results.values()]
     if any(result.may_pass for result in results):
@@ -50,13 +55,12 @@ def run(study: Study, names: Sequence[str] = (), kinds: Sequence[Kind] = KINDS) 
 
 
 def _publish(study: Study, extracted: list[Extracted]) -> None:
-    for own in extracted:
-        own.publish(study.features / own.corpus.name)
-        _show_failures(own)
-    for folder in study.features.glob("*/"):
-        is_ours = (folder / "manifest.parquet").exists() or folder.name.endswith(".draft")
-        if is_ours and folder.name not in study.params.corpora:
-            shutil.rmtree(folder)
+    removed = written_in(study, study.features) - study.params.corpora.keys()
+    names = [own.corpus.name for own in extracted]
+    with publishing(study, study.features, [*names, *removed]) as draft:
+        for own in extracted:
+            own.write(draft / own.corpus.name)
+            _show_failures(own)
 
 
 def _show_failures(extracted: Extracted) -> None:

@@ -16,6 +16,7 @@ from evimood.runtime.code import code_digest
 from evimood.runtime.digests import digest
 from evimood.runtime.files import write_json
 from evimood.runtime.layout import Study
+from evimood.runtime.outputs import start_ledger
 
 # The layers in which a stage's imports are followed. `runtime` decides how, never what.
 _MODELLING = ("stages", "reporting", "experiments", "networks", "statistics", "extractors.datasets")
@@ -28,7 +29,9 @@ CODE_LAYERS = {
 
 
 def run(study: Study) -> None:
-    for stage, fingerprint in fingerprints(study).items():
+    current = fingerprints(study)
+    start_ledger(study)
+    for stage, fingerprint in current.items():
         write_json(study.fingerprint(stage), fingerprint)
 
 
@@ -58,6 +61,8 @@ def require_runnable(study: Study, corpora: dict[str, Corpus]) -> None:
     if not corpora:
         raise EvimoodError("params.yaml names no corpus. Add one with `evimood add NAME PATH`.")
     params = study.params
+    for corpus in corpora.values():
+        require_transcribable(study, corpus)
     problems = [
         f"severity.{'corpora' if len(names) == 1 else f'transfers.{name}'}: {names[-1]} "
         f"{obstacle}. Remove it from there."
@@ -72,6 +77,14 @@ def require_runnable(study: Study, corpora: dict[str, Corpus]) -> None:
         and (obstacle := sequential_obstacle(corpora[name], params.sequential))
     ]
     raise_problems("Cannot run the experiments in params.yaml", problems)
+
+
+def require_transcribable(study: Study, corpus: Corpus) -> None:
+    try:
+        if corpus.settings.transcribe:
+            transcript_recipe(study, corpus.settings.language)
+    except EvimoodError as error:
+        raise EvimoodError(f"Cannot transcribe corpora.{corpus.name}. {error}") from None
 
 
 def _corpus_digest(study: Study, corpus: Corpus) -> str:

@@ -14,8 +14,9 @@ from evimood.extractors.appearance.choosing import Backbone, choose_backbone
 from evimood.extractors.datasets import Features
 from evimood.extractors.recipes import needed_weights
 from evimood.reporting.cards import write_card
-from evimood.runtime.files import replacing_folder, write_json
+from evimood.runtime.files import write_json
 from evimood.runtime.layout import Study
+from evimood.runtime.outputs import publishing
 from evimood.runtime.progress import say
 from evimood.runtime.usage import using
 from evimood.runtime.weights import fetch
@@ -42,15 +43,17 @@ def run(study: Study) -> None:
         run_phases("severity", phases.items(), study)
         summaries = {name: summarise_severity(own) for name, own in experiments.items()}
 
-        with study.publishing(), replacing_folder(study.severity_models) as draft:
+        with publishing(study, study.severity_models) as draft:
             for name, reason in not_run.items():
                 record_not_run(draft / name, reason)
             for name, experiment in experiments.items():
                 _write(experiment, summaries[name], draft / name)
-            with replacing_folder(study.reports / "plots") as plots:
-                for name, summary in summaries.items():
-                    _write_curve(summary, plots / f"{name}.csv")
-    write_json(study.metrics("severity"), {n: totals(own, _TOTALS) for n, own in summaries.items()})
+    metrics = {name: totals(summary, _TOTALS) for name, summary in summaries.items()}
+    with publishing(study, study.reports, ["plots", "metrics/severity.json"]) as draft:
+        write_json(draft / "metrics" / "severity.json", metrics)
+        (draft / "plots").mkdir()
+        for name, summary in summaries.items():
+            _write_curve(summary, draft / "plots" / f"{name}.csv")
 
 
 def _write(experiment: SeverityExperiment, summary: dict[str, Any], folder: Path) -> None:

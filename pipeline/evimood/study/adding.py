@@ -4,14 +4,16 @@ import os
 from pathlib import Path
 from typing import Any
 
-from evimood.corpora.leakage import refuse_leaks, shared_people
+from evimood.corpora.leakage import refuse_leaks, shared_people, unrelated_advice
 from evimood.corpora.manifest import Corpus
+from evimood.corpora.problems import Problem
 from evimood.corpora.reading import LAYOUTS, read_corpora
 from evimood.corpora.speech import read_all_speech
 from evimood.errors import EvimoodError
 from evimood.experiments.eligibility import sequential_obstacle, severity_obstacle
 from evimood.runtime.layout import Study
 from evimood.settings.params import Params
+from evimood.stages.scan import require_transcribable
 from evimood.study.editing import ParamsEditor
 
 _FIRST_ORDER = "main"
@@ -37,14 +39,17 @@ def add(
         **settings,
     }
     editor.put(["corpora", name], entry)
-    corpora = read_corpora(Study(before.folder, editor.parsed()))
+    after = Study(before.folder, editor.parsed())
+    corpora = read_corpora(after)
     corpus = corpora[name]
-    if format == "table":
-        read_all_speech(corpus)
+    require_transcribable(after, corpus)
+    speech = read_all_speech(corpus) if format == "table" else []
     lines = [
         f"Added {name}: {len(corpus.subjects())} subjects, {len(corpus.recordings)} recordings."
     ]
     lines += [f"  Note: {note}" for note in corpus.notes]
+    if doubtful := sum(any(isinstance(p, Problem) for p in (s.spans, s.turns)) for s in speech):
+        lines.append(f"  Note: voice or text will fail in {doubtful}. `evimood check` says why.")
     lines += _join_severity(editor, corpus, before.params)
     lines += _join_orders(editor, corpus, corpora, before.params)
     refuse_leaks(corpora, editor.parsed().kept_apart, before.store.digest_memo)
@@ -69,7 +74,10 @@ def _join_orders(
     lines = []
     for order, earlier in (params.sequential.orders or {_FIRST_ORDER: ()}).items():
         if overlap := [name for name in earlier if shared_people(corpus, corpora[name])]:
-            lines.append(f"  Not in the order '{order}': it shares people with {overlap[0]}.")
+            advice = unrelated_advice(corpora[overlap[0]], corpus)
+            lines.append(
+                f"  Not in the order '{order}': it shares people with {overlap[0]}.{advice}"
+            )
         else:
             editor.append(["sequential", "orders", order], corpus.name)
             lines.append(f"  In the sequential experiment, last in the order '{order}'.")

@@ -11,8 +11,10 @@ from evimood.corpora.problems import Problem
 from evimood.corpora.reading import read_corpora
 from evimood.corpora.speech import Speech, read_all_speech, read_speech
 from evimood.errors import DamagedInputError
+from evimood.media.participant import SpeakerShare, SpeakerTotal, shares_of
 from evimood.media.probing import probe
 from evimood.media.sources import Source
+from evimood.media.tracks import chosen_track
 from evimood.runtime.layout import Study
 from evimood.stages.scan import require_runnable
 
@@ -23,6 +25,7 @@ _MOST_LISTED = 12
 class Findings:
     corpus: Corpus
     problems: list[tuple[str, str]]  # a recording and what is wrong with it
+    speakers: dict[str, list[SpeakerTotal]]  # by recording, where its files tell speakers apart
 
     @property
     def manifest(self) -> list[dict[str, Any]]:
@@ -38,7 +41,13 @@ class Findings:
         problems = [f"Problem ({recording}): {reason}." for recording, reason in self.problems]
         if len(problems) > _MOST_LISTED:
             problems[_MOST_LISTED:] = [f"... and {len(problems) - _MOST_LISTED} more problems."]
-        lines = [*_outcomes(corpus), *_gaps(corpus), *_notes(corpus), *problems]
+        lines = [
+            *_outcomes(corpus),
+            *_gaps(corpus),
+            *_notes(corpus),
+            *_speakers(self.speakers),
+            *problems,
+        ]
         return "\n  ".join([heading, *lines])
 
 
@@ -46,23 +55,31 @@ def check(study: str | Path = ".") -> list[Findings]:
     """Raises EvimoodError for whatever would stop `dvc repro`. Media is checked by its header."""
     opened = Study.open(study)
     corpora = read_corpora(opened)
-    findings = [Findings(corpus, list(_problems(corpus))) for corpus in corpora.values()]
+    findings = list(map(_findings, corpora.values()))
     require_runnable(opened, corpora)
     return findings
 
 
-def _problems(corpus: Corpus) -> Iterator[tuple[str, str]]:
-    speech = read_all_speech(corpus, _quickly_read_speech)
-    for recording, own in zip(corpus.recordings, speech, strict=True):
-        damage = (_damage(source, source in recording.openface) for source in recording.media)
-        uses_spans = "voice" in corpus.kinds
-        found = [*damage, own.spans if uses_spans else None, own.turns]
-        for reason in dict.fromkeys(item.reason for item in found if isinstance(item, Problem)):
-            yield recording.recording, reason
+def _findings(corpus: Corpus) -> Findings:
+    speech = list(
+        zip(corpus.recordings, read_all_speech(corpus, _quickly_read_speech), strict=True)
+    )
+    problems = [(r.recording, reason) for r, own in speech for reason in _problems(corpus, r, own)]
+    return Findings(
+        corpus, problems, {r.recording: own.speakers for r, own in speech if own.speakers}
+    )
+
+
+def _problems(corpus: Corpus, recording: Recording, speech: Speech) -> list[str]:
+    uses_sound = "voice" in corpus.kinds or corpus.settings.transcribe
+    damage = (_damage(source, recording, uses_sound) for source in recording.media)
+    parts = [*damage, speech.spans if uses_sound else None, speech.turns]
+    reasons = [part.reason for part in parts if isinstance(part, Problem)]
+    return list(dict.fromkeys(filter(None, [*reasons, speech.warning])))
 
 
 def _quickly_read_speech(recording: Recording) -> Speech:
-    return Speech(None, None) if _is_slow(recording.transcript) else read_speech(recording)
+    return Speech() if _is_slow(recording.transcript) else read_speech(recording)
 
 
 def _is_slow(source: Source | None) -> bool:
@@ -70,12 +87,15 @@ def _is_slow(source: Source | None) -> bool:
     return bool(source and source.member and source.path.suffix != ".zip")
 
 
-def _damage(source: Source, is_table: bool) -> Problem | None:
+def _damage(source: Source, recording: Recording, uses_sound: bool) -> Problem | None:
     try:
-        if is_table or source.member:
+        if source in recording.openface or source.member:
             with Source(source.path).open() if _is_slow(source) else source.open():
                 return None
-        probe(source)
+        tracks = probe(source).sound_tracks
+        if uses_sound and source == recording.sound:
+            with source.blamed():
+                chosen_track(tracks, recording.selection.track)
     except (DamagedInputError, OSError) as error:
         return Problem.of(error)
     return None
@@ -114,6 +134,28 @@ def _notes(corpus: Corpus) -> Iterator[str]:
     yield from (f"Note: {note}" for note in corpus.notes)
     for erratum, count in Counter(e for r in corpus.recordings for e in r.errata).items():
         yield f"Erratum ({count} of the recordings): {erratum}."
+
+
+def _speakers(by_recording: dict[str, list[SpeakerTotal]]) -> Iterator[str]:
+    """The recordings in which the participant has the least share come first."""
+    shares = {name: shares_of(totals) for name, totals in by_recording.items()}
+
+    def kept(name: str) -> float:
+        own = (share for share in shares[name] if share.role == "participant")
+        return sum(share.words or share.seconds or 0 for share in own)
+
+    for name in sorted(shares, key=kept)[:_MOST_LISTED]:
+        yield f"Speakers ({name}): {'; '.join(map(_described, shares[name][:_MOST_LISTED]))}."
+    if len(shares) > _MOST_LISTED:
+        yield f"... and {len(shares) - _MOST_LISTED} more, which reports/data.html will list."
+
+
+def _described(share: SpeakerShare) -> str:
+    units = {"words": share.words, "seconds": share.seconds}
+    amounts = [f"{value:.0%} of {unit}" for unit, value in units.items() if value is not None]
+    fate = "kept" if share.role == "participant" else "left out"
+    name = share.speaker or ("no label" if share.role == "unknown" else f"{share.role} lines")
+    return f"{name} ({share.role}, {fate}) {' and '.join(amounts)}"
 
 
 def _listed(names: Iterable[str]) -> str:

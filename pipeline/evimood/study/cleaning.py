@@ -1,6 +1,5 @@
 """`evimood clean`: frees the store's files that no study uses."""
 
-import shutil
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,6 @@ from evimood.errors import EvimoodError
 from evimood.runtime.digests import read_memo
 from evimood.runtime.files import write_json
 from evimood.runtime.layout import Study
-from evimood.runtime.store import AREAS
 from evimood.runtime.usage import is_in_use, key_of, studies_of, used_keys
 from evimood.stages import scan
 
@@ -48,24 +46,16 @@ def clean(study: str | Path = ".", dry_run: bool = False) -> Cleaned:
     keys = keys.union(*map(used_keys, others))
     notes = [f"What {folder} uses was kept." for folder in sorted(others)] + _staleness(opened)
 
-    scratch = list(store.root.glob("scratch-*"))
-    unused = [
-        (area, file)
-        for area in AREAS
-        for file in store.root.glob(f"{area}/*/*")
-        if key_of(file) not in keys
-    ]
-    unused += [
+    scratch = store.scratch_folders()
+    entries = [(area, file) for area, file in store.files() if key_of(file) not in keys]
+    unused = entries + [
         ("unfinished", file) for folder in scratch for file in folder.rglob("*") if file.is_file()
     ]
     files, sizes = Counter(area for area, _ in unused), Counter[str]()
     for area, file in unused:
         sizes[area] += file.stat().st_size
     if not dry_run:
-        for _, file in unused:
-            file.unlink()
-        for folder in scratch:
-            shutil.rmtree(folder)
+        store.remove([file for _, file in entries])
         memo = read_memo(store.digest_memo)
         write_json(store.digest_memo, {path: own for path, own in memo.items() if path in keys})
     return Cleaned(files, sizes, not dry_run, notes)

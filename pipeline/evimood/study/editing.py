@@ -44,7 +44,7 @@ class ParamsEditor:
         return parse_params(YAML(typ="safe", pure=True).load(self._text()), "these settings")
 
     def save(self) -> None:
-        write_text(self._path, self._text())
+        write_text(self._path, self._text(), is_private=False)
 
     def _text(self) -> str:
         text = io.StringIO()

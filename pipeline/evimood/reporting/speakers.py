@@ -1,0 +1,63 @@
+"""Who speaks in each recording, and how the participant was told from the rest."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from evimood.extractors.datasets import Features
+from evimood.media.participant import SpeakerTotal, shares_of
+from evimood.media.transcripts.names import is_anonymous
+from evimood.reporting.blocks import Column, Table, count, share, text
+from evimood.reporting.wording import counted, listed
+
+_BASES = {
+    "labels": "selected by the speakers' labels",
+    "turns": "selected by timed speaker turns",
+    "channel": "taken from the participant's own channel",
+    "declared": "declared to be the participant's alone, which was not checked",
+    "monologue": "taken whole, as a post or monologue with no sign of a second speaker",
+}
+
+
+def selection_sentences(corpora: Sequence[Features]) -> Iterator[str]:
+    """What was really done, for the methods text and the checklist."""
+    for kind, what in ("voice", "Speech"), ("text", "Text"):
+        bases = Counter(
+            basis
+            for features in corpora
+            for basis in features.quality.participant_by[features.quality.kind == kind].dropna()
+        )
+        ways = [f"{_BASES[basis]} ({counted(n, 'recording')})" for basis, n in bases.most_common()]
+        if ways:
+            yield f"{what} was {listed(ways)}."
+    unknown = sum(own.speakers.query("role == 'unknown'").recording.nunique() for own in corpora)
+    if unknown:
+        yield f"Passages with no known speaker were left out of {counted(unknown, 'recording')}."
+
+
+def speakers_table(features: Features) -> Table:
+    rows = []
+    speakers = features.speakers.astype(object).where(pd.notna, None)
+    for recording, group in speakers.groupby("recording", sort=False):
+        totals = [SpeakerTotal(*row) for row in group.drop(columns="recording").to_numpy()]
+        numbers: dict[str, int] = {}
+        for total, part in zip(totals, shares_of(totals), strict=True):
+            name = total.speaker or "No label"
+            if total.speaker and not is_anonymous(name):
+                name = f"Name {numbers.setdefault(name, len(numbers) + 1)}"
+            fate = "Kept" if total.role == "participant" else "Left out"
+            amounts = total.words, part.words, total.seconds, part.seconds
+            rows.append([recording, name, total.role, fate, *amounts])
+    return Table(
+        f"data-{features.name}-speakers",
+        "Who speaks",
+        "Each speaker's share of a recording's words and of the time in its turns. Unknown: a "
+        "missing or misspelt label, or a line that two people share. Personal names are hidden "
+        "here, and `evimood check` shows them.",
+        [
+            *map(text, ("Recording", "Speaker", "Role", "Features")),
+            *(count("Words"), share("Words"), Column("Time, s", 1), share("Time")),
+        ],
+        rows,
+    )

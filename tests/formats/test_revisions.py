@@ -1,0 +1,53 @@
+"""After a fix, the stored features that it affects are made again, and the rest are reused."""
+
+import numpy as np
+import pyarrow.parquet as pq
+
+import evimood
+from evimood.extractors.recipes import feature_recipes
+from evimood.extractors.requests import Input, Requester
+from evimood.media.sources import Source
+from evimood.runtime.layout import Study
+from evimood.runtime.store import storing
+from evimood.stages import extract
+from support.media import silence, speech, write_wav
+from support.studies import write
+
+TURNS = "start,end,speaker,text\n0,2.5,Interviewer,Why?\n3,5.5,Participant,{}"
+
+
+def as_first_released(entry):
+    """With no revision, and one row, as if the fault had changed it."""
+    rows, metadata = pq.read_table(entry), pq.read_metadata(entry).metadata
+    with storing(entry) as draft, pq.ParquetWriter(draft, rows.schema) as writer:
+        writer.write_table(rows[:1])
+        writer.add_key_value_metadata({"evimood.outcome": metadata[b"evimood.outcome"]})
+
+
+def test_only_affected_entries_are_made_again_and_only_once(study):
+    for name, level, words in ("plain", 1, "Tired."), ("odd", 0.01, "Tired. And low."):
+        sound = np.r_[speech(1)[:40_000], silence(0.5), level * speech(2)[:40_000]]
+        write_wav(study / f"{name}.wav", sound)
+        write(study / f"{name}.csv", TURNS.format(words))
+    rows = "subject,audio,transcript\nplain,plain.wav,plain.csv\nodd,odd.wav,odd.csv"
+    evimood.add("clinic", write(study / "table.csv", rows), "table", study=study)
+    opened = Study.open(study)
+
+    def remade():
+        results = extract.run(opened)[0].results
+        return {key for key, result in results.items() if result.is_new}
+
+    assert len(remade()) == 4
+    for entry in opened.store.root.glob("*/*/*.parquet"):
+        as_first_released(entry)
+    assert remade() == {("odd", "voice"), ("odd", "text")}
+    assert remade() == set()
+
+
+def test_a_key_is_the_one_that_the_first_release_made(study):
+    opened, source = Study.open(study), Source(study / "a.wav")
+    requester = Requester(opened.store, {source.path: "0" * 64}, {})
+    wanted = Input((source,), 2, ((3.0, 5.5),))
+    assert requester.request(feature_recipes(opened)["voice"], wanted).key.startswith(
+        "83511b3141c1742b"
+    )
