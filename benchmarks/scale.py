@@ -1,6 +1,7 @@
 """How time and memory grow with the number of recordings, and with the length of one video.
 
 python benchmarks/scale.py recordings [COUNT]
+python benchmarks/scale.py joins [COUNT]
 python benchmarks/scale.py video CLIP [MINUTES]
 """
 
@@ -75,6 +76,39 @@ def recordings(scratch, most="10000"):
         print(f"  data.html is {(study / 'reports' / 'data.html').stat().st_size / 1e6:.1f} MB")
 
 
+def files_by_pattern(folder, how_many):
+    study = evimood.init(folder)
+    rows = [f"patient-{n:06d},week{n % 4}" for n in range(how_many)]
+    for row in rows:
+        (folder / f"2026_{row.replace(',', '_')}_free.txt").touch()
+    (folder / "table.csv").write_text("\n".join(["subject,visit", *rows]))
+    settings = {"files": {"transcript": "*_{subject}_{visit}_{task}.txt"}, "kinds": ["face"]}
+    return lambda: evimood.add("own", folder / "table.csv", "table", study=study, **settings)
+
+
+def lines_by_turns(folder, how_many):
+    study = evimood.init(folder)
+    turns = (f"SPEAKER a 1 {n * 0.8:.1f} 0.7 <NA> <NA> S{n % 2} <NA> <NA>" for n in range(how_many))
+    lines = (f"{n * 0.8:.1f},{n * 0.8 + 0.7:.1f},line {n}" for n in range(how_many))
+    (folder / "a.rttm").write_text("\n".join(turns))
+    (folder / "a.csv").write_text("\n".join(["start,end,text", *lines]))
+    (folder / "table.csv").write_text("subject,transcript,turns\n1,a.csv,a.rttm")
+    return lambda: evimood.add("own", folder / "table.csv", "table", study=study, speaker="S1")
+
+
+def joins(scratch, most="50000"):
+    """Ten times the input should take about ten times as long."""
+    for prepare in files_by_pattern, lines_by_turns:
+        seconds = []
+        for how_many in int(most) // 10, int(most):
+            add = prepare(scratch / f"{prepare.__name__}-{how_many}", how_many)
+            started = time.process_time()
+            add()
+            seconds.append(time.process_time() - started)
+        small, large = seconds
+        print(f"{prepare.__name__}: {small:.2f} s, then {large:.2f} s: {large / small:.1f} times")
+
+
 def looped(clip, path, minutes):
     """Without encoding again."""
     with av.open(path, "w") as target:
@@ -104,4 +138,6 @@ def video(scratch, clip, longest="60"):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        {"recordings": recordings, "video": video}[sys.argv[1]](Path(scratch), *sys.argv[2:])
+        {"recordings": recordings, "joins": joins, "video": video}[sys.argv[1]](
+            Path(scratch), *sys.argv[2:]
+        )

@@ -8,7 +8,7 @@ _TYPED = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "–": "
 _CLOSERS = r"""["'»)\]」』）]*"""
 # A full stop ends a sentence only before a space, so that 3.5 and example.org stay whole.
 _SENTENCE = re.compile(
-    rf"\S.*?(?:[.!?]+{_CLOSERS}(?=\s)|[。！？؟।॥۔][。！？؟।॥۔!?]*{_CLOSERS}|$)", re.MULTILINE
+    rf"\S.*?(?:[.!?]{_CLOSERS}(?=\s)|[。！？؟।॥۔][。！？؟।॥۔!?]*{_CLOSERS}|$)", re.MULTILINE
 )
 # A title never ends a sentence. Other abbreviations do, unless a small letter or a number follows.
 _TITLE = re.compile(r"\b(?:Dr|Dra|Mr|Mrs|Ms|Mx|Prof|Sr|Sra|Srta|Mme|Mlle|vs|e\.g|i\.e|z\. ?B)\.$")

@@ -16,6 +16,7 @@ _TEXT = ("text", "value", "transcript", "utterance", "content")
 _START = ("start", "start_time", "begin", "begin_time", "onset", "start_ms")
 _END = ("end", "end_time", "stop_time", "stop", "offset", "end_ms")
 _SPEAKER = ("speaker", "speaker_id", "speaker_name", "speaker_label", "role", "name", "tier")
+_MOST_COLUMNS = 30
 
 
 def read_rows(source: Source, known: Known) -> list[Turn]:
@@ -48,6 +49,8 @@ def _is_header(columns: set[str]) -> bool:
 def _columns_by_content(rows: list[list[str]]) -> list[str]:
     """ELAN and Audacity write no header: the words come last, and a name before or after times."""
     width = max(map(len, rows))
+    if width > _MOST_COLUMNS:
+        return []
     filled = [
         [row[n] for row in rows if row[0] != "\\" and row[n : n + 1] and row[n]]
         for n in range(width)
