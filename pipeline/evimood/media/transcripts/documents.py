@@ -13,7 +13,7 @@ from evimood.media import limits
 from evimood.media.sources import Source
 from evimood.media.transcripts.captions import lines_of, spoken_turns
 from evimood.media.transcripts.labels import Known, with_speakers
-from evimood.media.transcripts.rows import turns_of_grid
+from evimood.media.transcripts.rows import has_header, read_rows, turns_of_grid
 from evimood.media.transcripts.times import CLOCK, STAMP, seconds
 from evimood.media.turns import Turn
 
@@ -31,7 +31,8 @@ _WORD_XML_BYTES = 4 * limits.TRANSCRIPT_BYTES
 
 
 def read_plain(source: Source, known: Known) -> list[Turn]:
-    return _turns_of_lines(lines_of(source), known)
+    lines = lines_of(source)
+    return read_rows(source, known) if has_header(lines) else _turns_of_lines(lines, known)
 
 
 def read_docx(source: Source, known: Known) -> list[Turn]:

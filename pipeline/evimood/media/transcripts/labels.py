@@ -44,6 +44,7 @@ _SHAPES = {
     "alone": re.compile(rf"{_NAME}$"),
 }
 _ALSO_PROSE = {"time", "dash", "alone"}
+_UNSEEN = re.compile(r"\*\*|__|[\u200b\u200e\u200f\u202a-\u202e\ufeff]")  # bold and direction marks
 _LONGEST_LABEL = 200
 # Within a line, a label follows the end of a sentence or opens an aside: `[Ann: words]`.
 _INNER_COLON = re.compile(_COLON)
@@ -64,7 +65,7 @@ class _Label:
 class _Line:
     def __init__(self, text: str) -> None:
         self.text = text.strip()
-        plain = self.text.replace("**", "").replace("__", "").strip()
+        plain = _UNSEEN.sub("", self.text.replace("\u00a0", " ")).strip()
         lead = _LEAD.match(plain[:_LONGEST_LABEL])
         assert lead is not None
         self.marks_change, self.has_stamp = bool(lead["change"]), bool(lead["stamp"])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from evimood.errors import DamagedInputError
 from evimood.media import limits
@@ -16,7 +17,7 @@ _TEXT = ("text", "value", "transcript", "utterance", "content")
 _START = ("start", "start_time", "begin", "begin_time", "onset", "start_ms")
 _END = ("end", "end_time", "stop_time", "stop", "offset", "end_ms")
 _SPEAKER = ("speaker", "speaker_id", "speaker_name", "speaker_label", "role", "name", "tier")
-_MOST_COLUMNS = 30
+_MOST_COLUMNS, _HEADER_WITHIN_LINES = 30, 10
 
 
 def read_rows(source: Source, known: Known) -> list[Turn]:
@@ -25,9 +26,19 @@ def read_rows(source: Source, known: Known) -> list[Turn]:
     return with_speakers(_turns(table), known)
 
 
+def has_header(lines: list[str]) -> bool:
+    """Whether a text file is a table under another suffix."""
+    for line in lines[:_HEADER_WITHIN_LINES]:
+        columns = {column_key(cell.strip('" ')) for cell in re.split(r"[\t,;|]", line[:500])}
+        if columns & {*_TEXT} and columns & {*_START, *_SPEAKER}:
+            return True
+    return False
+
+
 def turns_of_grid(grid: list[list[str]]) -> list[Turn] | None:
     """Of lines split at tabs, if they are a table with a header or with two columns of times."""
-    rows = [[cell.strip() for cell in cells] for cells in grid]
+    rows = [[re.sub(r'^"(.*)"$', r"\1", cell.strip()) for cell in cells] for cells in grid]
+    rows = [cells for cells in rows if cells[0] != "\\"]  # Audacity's lines of frequencies
     wide = [cells for cells in rows if len(cells) > 1]
     if 2 * len(wide) <= len(rows):
         return None
@@ -35,7 +46,7 @@ def turns_of_grid(grid: list[list[str]]) -> list[Turn] | None:
     if _is_header(set(columns)):
         rows = rows[rows.index(wide[0]) + 1 :]
     elif columns := _columns_by_content(wide):
-        rows = [cells for cells in wide if cells[0] != "\\"]  # Audacity's lines of frequencies
+        rows = wide
     else:
         return None
     named = (dict(zip(columns, cells, strict=False)) for cells in rows)
@@ -47,23 +58,22 @@ def _is_header(columns: set[str]) -> bool:
 
 
 def _columns_by_content(rows: list[list[str]]) -> list[str]:
-    """ELAN and Audacity write no header: the words come last, and a name before or after times."""
+    """ELAN and Audacity write no header: two columns are times, and the longest is the words."""
     width = max(map(len, rows))
     if width > _MOST_COLUMNS:
         return []
-    filled = [
-        [row[n] for row in rows if row[0] != "\\" and row[n : n + 1] and row[n]]
-        for n in range(width)
-    ]
+    filled = [[cell for cell in column if cell] for column in zip_longest(*rows)]
     times = [n for n, cells in enumerate(filled) if cells and all(map(is_time, cells))]
     # ELAN can give each time in several formats. Take those that are written like the first.
     alike = [n for n in times if (":" in filled[n][0]) == (":" in filled[times[0]][0])]
-    if len(alike) < 2 or width - 1 in alike[:2] or len(set(filled[alike[1]])) < len(rows) / 2:
+    others = [n for n in range(width) if filled[n] and n not in times]
+    if len(alike) < 2 or not others or len(set(filled[alike[1]])) < len(rows) / 2:
         return []
-    others = (n for n in range(width - 1) if filled[n] and n not in alike[:2])
-    names = [n for n in others if n not in times and all(can_be_name(c, True) for c in filled[n])]
-    chosen = {alike[0]: "start", alike[1]: "end", width - 1: "text"}
-    chosen |= dict.fromkeys(names[-1:], "speaker")
+    text = max(others, key=lambda n: (len(set(filled[n])), sum(map(len, filled[n]))))
+    names = [n for n in others if n != text and all(can_be_name(c, True) for c in filled[n])]
+    chosen = {alike[0]: "start", alike[1]: "end", text: "text"}
+    if names:  # ELAN's participant follows its tier
+        chosen[max(reversed(names), key=lambda n: len(set(filled[n])) > 1)] = "speaker"
     return [chosen.get(n, "") for n in range(width)]
 
 

@@ -59,7 +59,7 @@ def _record_lists(value: Any, name: str) -> Iterator[tuple[str, list[Record]]]:
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _record_lists(inner, key)
-    elif isinstance(value, list) and value and all(map(_has_text, value)):
+    elif isinstance(value, list) and any(map(_has_text, value)):
         yield name, value
 
 
