@@ -142,13 +142,30 @@ def test_a_colon_in_an_answer_is_no_label_and_an_odd_label_is_no_answer(read, te
     assert "xanth" not in " ".join(found)
 
 
+def test_a_small_letter_after_a_colon_carries_the_answer_on(read):
+    text = "Norah: Why?\nSam: Bad.\nKurz gesagt: nein.\nNora: xanth?\nNorah: So."
+    assert words(read("a.txt", text, "Sam")) == ["Bad.", "Kurz gesagt: nein."]
+
+
 def test_a_colon_in_an_answer_survives_a_heading_layout(read):
     text = "Ida Brenn  0:01\nHow?\n\nTom Vask  0:04\nMy diary: empty.\nEvery night.\n\n0:09\nWhy?"
     assert words(read("a.txt", text, "Tom Vask")) == ["My diary: empty.", "Every night."]
 
 
+def test_a_line_with_no_label_is_nobodys_where_a_tool_labels_every_line(read):
+    turns = interview("SPEAKER_00", "SPEAKER_01")
+    turns[2] = turns[2]._replace(name=None)
+    assert words(read("a.txt", LAYOUTS["typed.txt"](turns), "SPEAKER_01")) == ANSWERS
+
+
+def test_a_display_name_may_hold_a_colon(read):
+    text = LAYOUTS["zoom.vtt"](interview("Room: 1", "Room: 2"))
+    assert words(read("a.vtt", text, "Room: 2")) == ANSWERS
+
+
 def test_shares_name_each_speaker_and_what_is_unknown(read):
-    rows = "0,2,Ellie,how are you\n2,3,Participant,low\n3,5,Particpant,so very\n5,10,,a b c d"
+    rows = "0,1,Ellie,how are\n1,2,Ellie,you\n"
+    rows += "2,3,Participant,low\n3,5,Particpant,so very\n5,10,,a b c d"
     speech = read("a.csv", f"start,end,speaker,text\n{rows}")
     assert shares_of(speech.speakers) == [
         ("Ellie", "other", 0.3, 0.2),
@@ -218,6 +235,8 @@ def test_plain_words_beside_shared_sound_need_a_declaration(read, sound):
         "Nora: Sit down.\nSam: Fine.\nNora: Go on.",
         "Nora: How are you? Sam: Low.",
         "Doctor: Sit down.\nPatient: Fine.",
+        ">> Sit down.\n>> Fine.",
+        "INTERVIEWER Sit down.\nPATIENT Fine.",
         "How are you?\nLow.\nSince when?\nMay.",
         "How are you? Low. Do you sleep? Not much.",
     ],

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from evimood.errors import DamagedInputError
@@ -93,7 +94,7 @@ class Dialogue:
     @classmethod
     def by_labels(cls, turns: list[Turn], selection: Selection, is_alone: bool) -> "Dialogue":
         """`is_alone` declares that no one else speaks, which settles a file with one name."""
-        counts = Counter(turn.speaker for turn in turns if turn.speaker)
+        counts = Counter(name for name, _ in groupby(turn.speaker for turn in turns) if name)
         interviewers = spellings_of(selection.interviewers, counts)
         participants = _participant_labels(list(counts), interviewers, selection, is_alone)
 
@@ -102,7 +103,8 @@ class Dialogue:
                 return "participant"
             if label in interviewers or is_interviewer_role(label):
                 return "interviewer"
-            return "unknown" if is_near_miss(label, participants) else "other"
+            is_stray = counts[label] == 1 and len(counts) > len(participants) + 1
+            return "unknown" if is_stray or is_near_miss(label, participants) else "other"
 
         roles: dict[str | None, Role] = {label: role(label) for label in counts}
         return cls(turns, [roles.get(turn.speaker, "unknown") for turn in turns], "labels")

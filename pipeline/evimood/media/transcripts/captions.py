@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from evimood.errors import DamagedInputError
 from evimood.media import limits
@@ -59,7 +60,10 @@ def _cue_body(lines: list[str], is_last: bool) -> str:
     blocks = "\n".join(line.strip() for line in lines).lstrip("\n").rstrip().split("\n\n")
     *words, last = blocks[0].split("\n")
     is_next_number = len(blocks) == 1 and not is_last and last.isdecimal()
-    return "\n".join(words) if is_next_number else blocks[0]
+    if is_next_number:
+        return "\n".join(words)
+    # Meet leaves a blank line before a second speaker. Any other block is a note or a cue's name.
+    return "\n".join([blocks[0], *takewhile(lambda block: block.startswith("("), blocks[1:])])
 
 
 def _voices(cue: Turn) -> Iterator[Turn]:

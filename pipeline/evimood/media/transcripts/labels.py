@@ -14,6 +14,7 @@ from itertools import groupby, pairwise
 from evimood.media.transcripts.names import (
     can_be_name,
     is_full_name,
+    is_near_miss,
     is_remark,
     is_role,
     name_key,
@@ -32,18 +33,19 @@ _COLON = r"(?:(?<!\d):|:(?!\d\d)|：)(?!//)"
 # Line numbers, bullets and a time may stand before any label.
 _LEAD = re.compile(
     rf"(?:\d+[.)]?\s+(?=[^\d\s]\S{{0,30}}[:：]\s))?(?P<change>>+|[-–—](?!\d))?[\s#•]*"
-    rf"(?:(?P<stamp>{STAMP})(?:[\s|-]+|$|(?<=[\])])))?"
+    rf"(?:(?P<stamp>{STAMP})(?::?[\s|-]+|:?$|(?<=[\])])))?"
 )
 _SHAPES = {
     "colon": re.compile(rf"{_NAME}\s?(?:\s?{STAMP}\s?)?{_COLON}"),  # Ann: words
     "bracket": re.compile(rf"{_IN_BRACKETS}(?:\s+{STAMP})?"),  # [Ann] words
     "heading": re.compile(rf"{_NAME}[\s|•-]{{1,40}}{STAMP}$"),  # Ann  0:12
-    "tab": re.compile(rf"{_NAME} ?\t\s*(?:{STAMP}(?:\s|$))?"),
+    "tab": re.compile(rf"{_NAME}(?: ?\t| {{3}})\s*(?:{STAMP}(?:\s|$))?"),
     "time": re.compile(rf"{_NAME}[\s|•-]{{1,40}}{STAMP}\s"),  # Ann 0:12 words
     "dash": re.compile(rf"{_NAME}(?: [-–—]{{1,2}} |(?<=^[QAIP])[.)] )"),  # Ann - words
+    "capitals": re.compile(r"(?P<name>(?:[A-Z]{3,}|Speaker)(?:[ _]\d+)?) (?![a-z])"),  # ANN Words
     "alone": re.compile(rf"{_NAME}$"),
 }
-_ALSO_PROSE = {"time", "dash", "alone"}
+_ALSO_PROSE = {"time", "dash", "capitals", "alone"}
 _UNSEEN = re.compile(r"\*\*|__|[\u200b\u200e\u200f\u202a-\u202e\ufeff]")  # bold and direction marks
 _LONGEST_LABEL = 200
 # Within a line, a label follows the end of a sentence or opens an aside: `[Ann: words]`.
@@ -63,7 +65,7 @@ class _Label:
 
 
 class _Line:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, known: Collection[str]) -> None:
         self.text = text.strip()
         plain = _UNSEEN.sub("", self.text.replace("\u00a0", " ")).strip()
         lead = _LEAD.match(plain[:_LONGEST_LABEL])
@@ -75,6 +77,9 @@ class _Line:
             for shape, pattern in _SHAPES.items()
             if (match := pattern.match(self.body, 0, _LONGEST_LABEL))
         }
+        for name in known:  # a display name may itself hold a colon
+            if ":" in name and self.body.startswith(f"{name}:"):
+                self.labels = {"colon": _Label(name, self.body[len(name) + 1 :].strip())}
 
 
 def with_speakers(cues: list[Turn], known: Known) -> list[Turn]:
@@ -84,7 +89,7 @@ def with_speakers(cues: list[Turn], known: Known) -> list[Turn]:
     """
     if known is None:
         return cues
-    lines = [[_Line(text) for text in cue.text.splitlines() if text.strip()] for cue in cues]
+    lines = [[_Line(text, known) for text in cue.text.splitlines() if text.strip()] for cue in cues]
     layout = _Layout(cues, lines, known)
     if not layout.shape and not any(cue.speaker for cue in cues):
         return cues
@@ -110,6 +115,9 @@ class _Layout:
         leading = [line for own in bare for line in own if self._leading_label(line)]
         self._speakers |= {person_key(line.labels[str(self.shape)].name) for line in leading[:1]}
         self._has_stamps = 2 * sum(line.has_stamp for line in leading) > len(leading)
+        self._labels_each_line = _labels_each_line(
+            [line.labels[str(self.shape)] for line in leading], sum(map(len, bare))
+        )
         self._is_one_paragraph = len(leading) <= 1
         self._is_inline = self.shape == "colon" and 2 * len(leading) <= names.total()
         self._any_speaker = _ending_in(
@@ -141,7 +149,10 @@ class _Layout:
 
     def _starts_unlabelled_turn(self, line: _Line, cue: Turn) -> bool:
         is_dash_or_chevron = line.marks_change and (cue.span or line.text.startswith(">>"))
-        return bool(is_dash_or_chevron or (line.has_stamp and self._has_stamps))
+        is_own_cue = (line.has_stamp and self._has_stamps) or (
+            self._labels_each_line and not cue.span
+        )
+        return bool(is_dash_or_chevron or is_own_cue)
 
     def _inner_parts(
         self, speaker: str | None, words: str
@@ -215,7 +226,23 @@ class _Layout:
                 for label in labels
                 if self._is_name(label.name, shape, counts[name_key(label.name)] > 1)
             ]
+        candidates["colon"] = self._without_clauses(candidates.get("colon", []))
         return {shape: candidates[shape] for shape in _SHAPES if candidates.get(shape)}
+
+    def _without_clauses(self, labels: list[_Label]) -> list[_Label]:
+        """Where every turn starts with a capital, `Short answer: no` carries one on."""
+        counts = Counter(person_key(label.name) for label in labels)
+        sure = {name for name, n in counts.items() if n > 1 or name in self._known or is_role(name)}
+        starts = [label.words[:1] for label in labels if person_key(label.name) in sure]
+        if not starts or len(sure) > _MOST_NAMES_SOUGHT or not all(map(str.isupper, starts)):
+            return labels
+        return [
+            label
+            for label in labels
+            if not label.words[:1].islower()
+            or is_full_name(label.name)
+            or is_near_miss(label.name, sure)
+        ]
 
     def _inner_candidates(self, line: _Line) -> Iterator[_Label]:
         words = line.labels["colon"].words if "colon" in line.labels else line.body
@@ -264,6 +291,14 @@ class _Layout:
         repeated = (n for name, n in counts.items() if n > 1 or name in self._known)
         has_known = not self._known.isdisjoint(counts)
         return has_known * sum(repeated), counts.total()
+
+
+def _labels_each_line(labels: list[_Label], line_count: int) -> bool:
+    """A tool does, even when the speaker stays. Its line with no label is then nobody's."""
+    names = [label.name for label in labels if label.words]
+    repeats = any(first == second for first, second in pairwise(names))
+    is_by_tool = repeats or all(name.startswith("SPEAKER_") for name in names)
+    return is_by_tool and 3 * len(names) > 2 * line_count
 
 
 def _unwrapped(name: str) -> str:

@@ -18,6 +18,8 @@ def is_prompt(words: str) -> bool:
 
 
 def reads_as_interview(lines: list[str]) -> bool:
+    if sum(line.startswith(">>") or line.endswith("[SPEAKER_TURN]") for line in lines) > 1:
+        return True  # captions and whisper.cpp mark a change of speaker so
     if _has_exchanges(lines, _is_question, _LINES_AN_EXCHANGE):
         return True
     sentences = [part for line in lines for part in _SENTENCE_BREAK.split(line) if part]

@@ -61,6 +61,9 @@ def _record_lists(value: Any, name: str) -> Iterator[tuple[str, list[Record]]]:
             yield from _record_lists(inner, key)
     elif isinstance(value, list) and any(map(_has_text, value)):
         yield name, value
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _record_lists(inner, name)
 
 
 def _has_text(item: object) -> bool:
