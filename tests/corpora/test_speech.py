@@ -158,14 +158,24 @@ def test_a_line_with_no_label_is_nobodys_where_a_tool_labels_every_line(read):
     assert words(read("a.txt", LAYOUTS["typed.txt"](turns), "SPEAKER_01")) == ANSWERS
 
 
+def test_a_name_in_a_heading_does_not_claim_the_interview(read):
+    unlabelled = "\n".join(said.text for said in interview())
+    assert "one speaker's name" in read("a.txt", f"Sam Reed\n{unlabelled}", "Sam Reed").turns.reason
+    headed = "Participant: P17\n" + LAYOUTS["typed.txt"](interview("I", "P"))
+    assert "none of its speakers is named" in read("a.txt", headed).turns.reason
+    assert words(read("a.txt", headed, "P")) == ANSWERS
+    one_room = LAYOUTS["zoom.vtt"](interview("Room 2", "Room 2"))
+    assert "two people do not share it" in read("a.vtt", one_room, "Room 2").warning
+
+
 def test_a_display_name_may_hold_a_colon(read):
     text = LAYOUTS["zoom.vtt"](interview("Room: 1", "Room: 2"))
     assert words(read("a.vtt", text, "Room: 2")) == ANSWERS
 
 
 def test_shares_name_each_speaker_and_what_is_unknown(read):
-    rows = "0,1,Ellie,how are\n1,2,Ellie,you\n"
-    rows += "2,3,Participant,low\n3,5,Particpant,so very\n5,10,,a b c d"
+    rows = "0,1,Ellie,how are\n1,2,Participant,low\n2,3,Ellie,you\n"
+    rows += "3,5,Particpant,so very\n5,10,,a b c d"
     speech = read("a.csv", f"start,end,speaker,text\n{rows}")
     assert shares_of(speech.speakers) == [
         ("Ellie", "other", 0.3, 0.2),

@@ -90,7 +90,8 @@ def test_a_passing_failure_is_tried_again(study):
     faces = study / ".evimood" / "store" / "face"
     shutil.rmtree(faces)
     faces.symlink_to(study / "unmounted")
-    assert "0 extracted, 0 reused, 2 failed" in repro(study, "extract")
+    said = command(study, "dvc", "repro", "extract", succeeds=False)
+    assert "0 extracted, 0 reused, 2 failed" in said
     faces.unlink()
     assert "2 extracted, 0 reused, 0 failed" in repro(study, "extract")
     assert stages_run(repro(study, "extract")) == {"scan"}

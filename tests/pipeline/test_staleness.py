@@ -175,7 +175,9 @@ def test_a_fingerprint_misses_no_import():
     for stage, layers in CODE_LAYERS.items():
         covered = code.code_files(f"evimood.stages.{stage}", layers, True)
         modules = {
-            f"evimood.{file[:-3].replace('/', '.')}" for file in covered if file.endswith(".py")
+            f"evimood.{file[:-3].replace('/', '.')}".removesuffix(".__init__")
+            for file in covered
+            if file.endswith(".py")
         }
         imported = {
             name for own in modules for name in graph.find_modules_directly_imported_by(own)

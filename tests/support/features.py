@@ -10,7 +10,7 @@ import pyarrow as pa
 from evimood.corpora.manifest import Corpus, Recording
 from evimood.experiments.sequential.plan import SequentialPlan
 from evimood.experiments.severity.protocol import SeverityExperiment
-from evimood.extractors.datasets import Features, publish
+from evimood.extractors.datasets import Features, write_features
 from evimood.extractors.entries import embedding_type, stored_outcome, timed_schema, writing
 from evimood.extractors.face import columns
 from evimood.extractors.requests import Input, Request
@@ -65,8 +65,8 @@ def planted_features(folder, recordings, kinds=("face", "text"), severity=None, 
                 writer.finish(None)
             results[recording.recording, kind] = Result(stored_outcome(request), entry)
     settings = CorpusSettings(format="table", path="unused", kinds=kinds)
-    publish(
-        Corpus(folder.name, settings, SCALES["phq8"], recordings, [], None), results, {}, folder
+    write_features(
+        Corpus(folder.name, settings, SCALES["phq8"], recordings, [], None), results, {}, {}, folder
     )
     return Features(folder)
 

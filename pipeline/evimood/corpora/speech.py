@@ -31,6 +31,7 @@ _NO_TURNS = Problem(
     "declare `--participant-only` if the sound holds no other voice"
 )
 _DECLARE = "Label the speakers, or declare `--participant-only` if no one else speaks in it"
+_ONE_NAME = "it has one speaker's name, but reads as questions and answers"
 _NOTED_UNKNOWN_SHARE = 0.01  # less is a document's title
 
 
@@ -157,7 +158,10 @@ class _Reader:
         if self._selection.turns == "participant" or not turns:
             return Dialogue.monologue(turns, "declared")
         if any(turn.speaker for turn in turns):
-            return Dialogue.by_labels(turns, self._selection, self._is_declared)
+            dialogue = Dialogue.by_labels(turns, self._selection, self._is_declared)
+            if self._hides_an_interviewer(dialogue) and not spans_of(turns):  # a name as a title
+                raise UnknownParticipantError(f"{_ONE_NAME}. {_DECLARE}")
+            return dialogue
         is_declared_post = self._is_declared and self._recording.transcript is None and is_written
         if self._selection.speakers and not is_declared_post:
             raise not_found(self._selection.speakers, [])
@@ -166,6 +170,12 @@ class _Reader:
                 f"it names no speakers, so it may hold an interviewer's words. {_DECLARE}"
             )
         return self._monologue(turns)
+
+    def _hides_an_interviewer(self, dialogue: Dialogue) -> bool:
+        is_one_name = (
+            not self._is_declared and len({t.speaker for t in dialogue.turns} - {None}) == 1
+        )
+        return is_one_name and reads_as_interview([turn.text for turn in dialogue.participant])
 
     def _monologue(self, turns: list[Turn]) -> Dialogue:
         if not self._is_declared and reads_as_interview([turn.text for turn in turns]):
@@ -200,6 +210,13 @@ class _Reader:
         share = sum(own.words or 0 for own in shares_of(totals) if own.role == "unknown")
         if share >= _NOTED_UNKNOWN_SHARE:
             yield f"{share:.0%} of the words have no known speaker, and were left out"
+        words = self._words
+        if (
+            isinstance(words, Dialogue)
+            and words.basis == "labels"
+            and self._hides_an_interviewer(words)
+        ):
+            yield f"{_ONE_NAME}. Check that two people do not share it"
         if self._repeats:
             yield (
                 f"one line repeats in a loop, as a speech recogniser's can, so {self._repeats} "

@@ -96,7 +96,7 @@ class Dialogue:
         """`is_alone` declares that no one else speaks, which settles a file with one name."""
         counts = Counter(name for name, _ in groupby(turn.speaker for turn in turns) if name)
         interviewers = spellings_of(selection.interviewers, counts)
-        participants = _participant_labels(list(counts), interviewers, selection, is_alone)
+        participants = _participant_labels(counts, interviewers, selection, is_alone)
 
         def role(label: str) -> Role:
             if label in participants:
@@ -159,10 +159,14 @@ class Dialogue:
 
 
 def _participant_labels(
-    labels: list[str], interviewers: set[str], selection: Selection, is_alone: bool
+    counts: Counter[str], interviewers: set[str], selection: Selection, is_alone: bool
 ) -> set[str]:
+    labels = list(counts)
     candidates = [label for label in labels if label not in interviewers]
-    if named := spellings_of(selection.speakers or ["participant"], candidates):
+    named = spellings_of(selection.speakers or ["participant"], candidates)
+    # `Participant: P17` may head a dialogue between `I` and `P`.
+    is_heading = sum(counts[label] for label in named) == 1 < sum(n > 1 for n in counts.values())
+    if named and (selection.speakers or not is_heading):
         return named
     if selection.speakers:
         raise not_found(selection.speakers, labels)
