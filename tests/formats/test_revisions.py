@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow.parquet as pq
 
 import evimood
+from evimood.experiments.overlap import overlaps, sketch
+from evimood.extractors.datasets import Features
 from evimood.extractors.recipes import feature_recipes
 from evimood.extractors.requests import Input, Requester
 from evimood.media.sources import Source
@@ -42,6 +44,23 @@ def test_only_affected_entries_are_made_again_and_only_once(study):
         as_first_released(entry)
     assert remade() == {("odd", "voice"), ("odd", "text")}
     assert remade() == set()
+
+
+def test_a_released_model_still_knows_a_corpus_whose_transcripts_are_read_anew(study):
+    table = write(study / "table.csv", "subject,text\n1,Why? Tired.\n2,Why? Low.")
+    evimood.add("clinic", table, "table", study=study)
+    folder = study / "features" / "clinic"
+    extract.run(Study.open(study))
+    quality = pq.read_table(folder / "quality.parquet")
+    pq.write_table(
+        quality.drop(["participant_by", "first_fingerprint"]), folder / "quality.parquet"
+    )
+    known = sketch(Features(folder), "12")
+    write(table, table.read_text().replace("Why? ", ""))
+    for _ in range(2):
+        extract.run(Study.open(study))
+        assert sketch(Features(folder), "12") != known
+        assert overlaps(known, Features(folder), "12")
 
 
 def test_a_key_is_the_one_that_the_first_release_made(study):

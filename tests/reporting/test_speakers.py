@@ -25,7 +25,7 @@ def test_the_report_says_who_was_kept_and_how_but_names_no_one(study):
     for name in "methods.tex", "tables/tripod-ai.csv":
         text = (paper / name).read_text(encoding="utf-8")
         assert "Speech was selected by timed speaker turns (1 recording)." in text
-        assert "Text was selected by the speakers' labels (1 recording) and taken whole" in text
+        assert "Text was selected by the speakers' labels (1 recording), or taken whole" in text
         assert "face" not in text
     everything = b"".join(path.read_bytes() for path in (study / "reports").rglob("*.*"))
     assert b"named speaker is not among" in everything

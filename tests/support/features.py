@@ -66,7 +66,12 @@ def planted_features(folder, recordings, kinds=("face", "text"), severity=None, 
             results[recording.recording, kind] = Result(stored_outcome(request), entry)
     settings = CorpusSettings(format="table", path="unused", kinds=kinds)
     write_features(
-        Corpus(folder.name, settings, SCALES["phq8"], recordings, [], None), results, {}, {}, folder
+        Corpus(folder.name, settings, SCALES["phq8"], recordings, [], None),
+        results,
+        {},
+        {},
+        folder,
+        {},
     )
     return Features(folder)
 

@@ -13,7 +13,7 @@ import pandas as pd
 from evimood.applying.answers import SeverityAnswers, sequential_answers, subset
 from evimood.errors import EvimoodError
 from evimood.experiments.eligibility import held_out_split
-from evimood.experiments.overlap import overlaps, sketch
+from evimood.experiments.overlap import is_sketch_of, overlaps, sketch
 from evimood.experiments.sequential.model import SequentialModel
 from evimood.experiments.sequential.summary import classification_draws
 from evimood.experiments.severity.held_out import HeldOut, details
@@ -111,8 +111,8 @@ class SeverityTest:
             for r in (features.manifest.recording, recordings_of(visits))
         ):
             is_held_out = visits.split == held_out_split(visits.split)
-            rest = sketch(features, recordings_of(visits[~is_held_out]))
-            if not is_held_out.any() or rest != about["training_sketch"]:
+            rest = recordings_of(visits[~is_held_out])
+            if not is_held_out.any() or not is_sketch_of(about["training_sketch"], features, rest):
                 raise EvimoodError(
                     f"The model was trained on subjects of {features.name}, so that cannot test "
                     "it. Choose another corpus, or read its study's report."

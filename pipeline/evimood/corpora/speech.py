@@ -45,7 +45,7 @@ class Speech:
 
 
 def sound_basis(recording: Recording, speech: Speech) -> Basis:
-    if speech.spans is not None:
+    if speech.spans is not None and recording.selection.turns == "labelled":
         return "turns"
     return "declared" if recording.selection.channel is None else "channel"
 

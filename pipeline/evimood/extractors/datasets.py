@@ -38,6 +38,7 @@ _QUALITY = pa.schema(
         "errata": pa.string(),
         "fingerprint": pa.string(),
         "participant_by": pa.string(),
+        "first_fingerprint": pa.string(),
     },
     metadata={"evimood.format_version": str(FORMAT_VERSION)},
 )
@@ -58,8 +59,9 @@ def write_features(
     transcribed: Mapping[str, Result],
     speech: Mapping[str, Speech],
     folder: Path,
+    earlier: Mapping[tuple[str, Kind], str],
 ) -> None:
-    """Into a new folder."""
+    """Into a new folder. `earlier` are the `first_fingerprints` of the one that it replaces."""
     errata = {r.recording: "; ".join(r.errata) or None for r in corpus.recordings}
     bases: dict[tuple[str, Kind], Basis | None] = {}
     for own in corpus.recordings:
@@ -73,6 +75,7 @@ def write_features(
             **asdict(result.outcome),
             "errata": errata[recording],
             "fingerprint": result.entry and result.entry.stem,
+            "first_fingerprint": earlier.get((recording, kind)),
             "participant_by": bases.get((recording, kind)) if result.outcome.rows else None,
         }
         for (recording, kind), result in results.items()
@@ -88,6 +91,26 @@ def write_features(
         of_kind = {key[0]: result for key, result in results.items() if key[1] == kind}
         _write_dataset(of_kind, folder / kind)
     _write_dataset(transcribed, folder / "transcripts")
+
+
+def first_fingerprints(folder: Path) -> dict[tuple[str, Kind], str]:
+    """Those that the first release gave the recordings in a published folder, if it ran there.
+
+    Its models know their training corpus by them, and reading a transcript anew can change one.
+    """
+    try:
+        with pq.ParquetFile(folder / "quality.parquet") as file:
+            rows = file.read().to_pylist()
+    except (OSError, pa.ArrowInvalid):
+        return {}
+    return {
+        (row["recording"], row["kind"]): key for row in rows if (key := _first_fingerprint(row))
+    }
+
+
+def _first_fingerprint(row: dict[str, Any]) -> str | None:
+    is_ok = row.get("status") == "ok"
+    return row.get("first_fingerprint", row.get("fingerprint") if is_ok else None)
 
 
 def _write_dataset(results: Mapping[str, Result], folder: Path) -> None:

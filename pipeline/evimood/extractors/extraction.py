@@ -8,7 +8,7 @@ from evimood.corpora.manifest import Corpus
 from evimood.corpora.speech import Speech
 from evimood.errors import raise_problems
 from evimood.extractors.caveats import with_caveats, with_warning
-from evimood.extractors.datasets import write_features
+from evimood.extractors.datasets import first_fingerprints, write_features
 from evimood.extractors.entries import Outcome, stored_outcome
 from evimood.extractors.planning import Plan
 from evimood.extractors.recipes import Recipe
@@ -29,8 +29,9 @@ class Extracted:
     transcripts: dict[str, Result]
     speech: dict[str, Speech]  # by recording
 
-    def write(self, folder: Path) -> None:
-        write_features(self.corpus, self.results, self.transcripts, self.speech, folder)
+    def write(self, folder: Path, replacing: Path | None = None) -> None:
+        earlier = first_fingerprints(replacing) if replacing else {}
+        write_features(self.corpus, self.results, self.transcripts, self.speech, folder, earlier)
 
     def without_words(self) -> "Extracted":
         """With no transcript, text or speaker's name."""

@@ -9,7 +9,7 @@ from evimood.extractors.datasets import Features
 from evimood.media.participant import SpeakerTotal, shares_of
 from evimood.media.transcripts.names import is_anonymous
 from evimood.reporting.blocks import Column, Table, count, share, text
-from evimood.reporting.wording import counted, listed
+from evimood.reporting.wording import counted
 
 _BASES = {
     "labels": "selected by the speakers' labels",
@@ -30,7 +30,7 @@ def selection_sentences(corpora: Sequence[Features]) -> Iterator[str]:
         )
         ways = [f"{_BASES[basis]} ({counted(n, 'recording')})" for basis, n in bases.most_common()]
         if ways:
-            yield f"{what} was {listed(ways)}."
+            yield f"{what} was {', or '.join(ways)}."
     unknown = sum(own.speakers.query("role == 'unknown'").recording.nunique() for own in corpora)
     if unknown:
         yield f"Passages with no known speaker were left out of {counted(unknown, 'recording')}."

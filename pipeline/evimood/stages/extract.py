@@ -59,7 +59,7 @@ def _publish(study: Study, extracted: list[Extracted]) -> None:
     names = [own.corpus.name for own in extracted]
     with publishing(study, study.features, [*names, *removed]) as draft:
         for own in extracted:
-            own.write(draft / own.corpus.name)
+            own.write(draft / own.corpus.name, replacing=study.features / own.corpus.name)
             _show_failures(own)
 
 
