@@ -265,7 +265,7 @@ def _refuse_unknown_participants(corpus: Corpus, speech: list[Speech]) -> None:
             return
         reasons = dict.fromkeys(part.reason for part in problems if part.is_unknown_speaker)
         unknown += [f"{recording.recording}, {reason}." for reason in reasons]
-    raise_problems(f"corpora.{corpus.name}: cannot tell who the participant is", unknown)
+    raise_problems(f"Cannot tell who the participant is in {_title(corpus)}", unknown)
 
 
 def _refuse_undeclared_audio(corpus: Corpus, speech: list[Speech]) -> None:
@@ -273,11 +273,15 @@ def _refuse_undeclared_audio(corpus: Corpus, speech: list[Speech]) -> None:
     is_undeclared = any(own.spans is _NO_TURNS for own in speech) and not has_turns
     if corpus.settings.format == "table" and _uses_sound(corpus) and is_undeclared:
         raise EvimoodError(
-            f"corpora.{corpus.name}: nothing says when the participant speaks, and an "
-            "interviewer's prompts alone can predict the score. Give timed speaker turns in a "
-            "`transcript` or `turns` column, or name a `channel`. If the audio holds no other "
+            f"Nothing says when the participant speaks in {_title(corpus)}, and an "
+            "interviewer's prompts alone can predict the score. Give timed speaker turns as a "
+            "transcript or turns file, or name a `channel`. If the audio holds no other "
             "voice, declare that with `--participant-only` (`participant_only: true`)."
         )
+
+
+def _title(corpus: Corpus) -> str:
+    return "these files" if corpus.recordings[0].is_loose else f"the corpus {corpus.name}"
 
 
 def _uses_sound(corpus: Corpus) -> bool:

@@ -260,7 +260,8 @@ def _fulfilled(outputs: list[Output], study: Study, store: Store) -> list[Result
 def _reported(output: Output, results: dict[Kind, Result]) -> Extracted:
     outcome = results[output.kind].outcome
     if outcome.status == "failed":
-        say(f"Failed ({output.kind}): {outcome.reason}.")
+        name = "" if output.file.name in str(outcome.reason) else f"{output.file.name}: "
+        say(f"Failed ({output.kind}): {name}{outcome.reason}.")
     elif outcome.reason:
         say(f"{output.file.name} ({output.kind}): {outcome.reason}")
     path = output.path if outcome.rows else None

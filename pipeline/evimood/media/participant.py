@@ -179,8 +179,8 @@ def _participant_labels(
         "it has one speaker's name, which two people in one room can share. If that is the "
         "participant alone, name them with `speaker` or declare `--participant-only`."
         if len(set(map(name_key, labels))) == 1
-        else "none of its speakers is named as the participant. Name one with `speaker`, or all "
-        "the others with `interviewer`."
+        else "none of its speakers is named as the participant. Name one with `speaker` "
+        "(--speaker)."
     )
     raise UnknownParticipantError(f"{remedy}{NAMES_FOLLOW}{_quoted(labels)}")
 
