@@ -1,4 +1,4 @@
-"""A video's frames, upright and with square pixels, sampled by their true timestamps."""
+"""A video's frames, as a player would show them, sampled by their true timestamps."""
 
 import math
 from collections.abc import Iterator
@@ -7,14 +7,16 @@ from contextlib import contextmanager
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from evimood.errors import DamagedInputError
 from evimood.media import limits
 from evimood.media.containers import duration, open_media, picture_stream, timed_frames
+from evimood.media.pictures import PictureConverter, TimedFrame, deinterlaced
 from evimood.media.sources import Source
 
 _ROUNDING_SECONDS = 0.002  # many containers keep time in whole milliseconds
+_INDEXED_FORMATS = {"mov", "matroska"}  # in others, a seek can land past its target
+_LEAST_SEEK_SECONDS = 3.0
 
 
 class Sampler:
@@ -33,31 +35,63 @@ class Sampler:
 
 
 class Video:
-    def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
+    def __init__(self, container: InputContainer, stream: av.VideoStream, threads: int) -> None:
         self._container = container
         self._stream = stream
-        self._reformatter = VideoReformatter()
+        self._threads = threads
+        self._converter = PictureConverter(threads)
         self.seconds = duration(container)
 
     def frames(self, frames_per_second: float) -> Iterator[tuple[float, np.ndarray]]:
         """Times in seconds, and RGB pictures of shape (height, width, 3)."""
         sampler = Sampler(frames_per_second)
+        for time, frame in deinterlaced(self.decoded(), self._threads):
+            if sampler.takes(time):
+                yield time, self.picture(frame)
+
+    def picture(self, frame: av.VideoFrame) -> np.ndarray:
+        width = round(frame.width * (self._stream.sample_aspect_ratio or 1))
+        _refuse_frame_size(width, frame.height)
+        return self._converter.convert(frame, width)
+
+    def decoded(self) -> Iterator[TimedFrame]:
+        """Every frame from here on, as the file holds it."""
         usual_step = 1 / float(self._stream.guessed_rate or 25)
         time = -usual_step
         count = 0
         for stamp, frame in timed_frames(self._container, self._stream):
             time = time + usual_step if stamp is None else stamp
             count += 1
-            if sampler.takes(time):
-                yield time, self._as_displayed(frame)
+            yield time, frame
         if not count:
             raise DamagedInputError("none of its frames can be decoded. Copy or export it again")
 
-    def _as_displayed(self, frame: av.VideoFrame) -> np.ndarray:
-        width = round(frame.width * (self._stream.sample_aspect_ratio or 1))
-        _refuse_frame_size(width, frame.height)
-        picture = self._reformatter.reformat(frame, width, frame.height, "rgb24").to_ndarray()
-        return np.ascontiguousarray(np.rot90(picture, round(frame.rotation / 90)))
+    def seek(self, time: float) -> bool:
+        """Goes to the last key frame before `time`, if the format has an index of them."""
+        if is_indexed := self._container.format.name.split(",")[0] in _INDEXED_FORMATS:
+            self._container.seek(round(time * av.time_base) + (self._container.start_time or 0))
+        return is_indexed
+
+
+class Skimmer:
+    """Reads chosen frames of a video, and skips what it can of the rest."""
+
+    def __init__(self, video: Video) -> None:
+        self._video = video
+        self._remaining = video.decoded()
+        self._time, self._frame = next(self._remaining)
+        self._least_seek_seconds = _LEAST_SEEK_SECONDS
+
+    def frame_at(self, time: float) -> av.VideoFrame:
+        """The first at or after `time`, or else the last. Ask for times in rising order."""
+        if time - self._time > self._least_seek_seconds and self._video.seek(time):
+            self._remaining = self._video.decoded()
+            self._time, self._frame = next(self._remaining)
+            # A shorter seek than this could land before where it started.
+            self._least_seek_seconds = max(self._least_seek_seconds, time - self._time)
+        while self._time + _ROUNDING_SECONDS < time:
+            self._time, self._frame = next(self._remaining, (math.inf, self._frame))
+        return self._frame
 
 
 @contextmanager
@@ -69,7 +103,7 @@ def open_video(source: Source, threads: int = 1) -> Iterator[Video | None]:
             _refuse_frame_size(stream.width, stream.height)
             stream.thread_type = "AUTO"
             stream.thread_count = threads
-        yield None if stream is None else Video(container, stream)
+        yield None if stream is None else Video(container, stream, threads)
 
 
 def _refuse_frame_size(width: int, height: int) -> None:
