@@ -90,7 +90,7 @@ class FeatureWriter:
         if not frames:
             return self.finish("no video track")
         share = tracked / frames
-        reason = None if tracked else "no face found"
+        reason = None if tracked else ": ".join(filter(None, ["no face found", doubt]))
         self.finish(
             reason, doubt, seconds=seconds, seconds_kept=share * seconds, share_tracked=share
         )

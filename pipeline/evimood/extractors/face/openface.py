@@ -1,5 +1,10 @@
 """Importing the files of OpenFace 2, and the three CLNF files of DAIC-WOZ, by column name."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -13,35 +18,84 @@ from evimood.extractors.face.columns import (
     PRESENCES,
     SCHEMA,
 )
+from evimood.extractors.face.openface_people import has_positions, moves_smoothly, one_person
 from evimood.extractors.face.pose import gaze_angles
 from evimood.extractors.requests import Request
 from evimood.media import limits
 from evimood.media.sources import Source
 from evimood.runtime.worker import Context
+from evimood.settings.corpora import WHOLE_PICTURE, Area
 
 _LEADING = ["frame", "face_id", "timestamp", "confidence", "success"]
 _CLNF_POSE = {name: f"pose_{name}" for name in ("Tx", "Ty", "Tz", "Rx", "Ry", "Rz")}
 _CLNF_GAZE = {f"{axis}_{eye}": f"gaze_{eye}_{axis}" for eye in (0, 1) for axis in "xyz"}
 _NOT_NUMBERS = ["-1.#IND", "1.#IND", "1.#INF", "-1.#INF", "1.#QNAN", "-nan(ind)", "nan(ind)"]
+_NOT_IN_REGION = "none is within face_region. Check that it names the participant's side"
+_BUFFER_BYTES = 2**16  # several rows of the widest files
 
 
 def extract(context: Context, request: Request) -> None:
     with remembering_damage(request):
-        frames = _joined([_read(source) for source in request.input.sources])
+        frames, doubt = _participant_frames(request.input.sources, request.input.area)
         for start, end in request.input.skipped:
             frames.loc[frames.time.between(start, end), "success"] = 0
         frames.loc[frames.success == 0, DESCRIPTORS] = np.nan
         step = frames.time.diff().median() if len(frames) > 1 else 0
+        tracked, seconds = int(frames.success.sum()), frames.time.max() + step
+        if not tracked:
+            doubt = None if request.input.area == WHOLE_PICTURE else _NOT_IN_REGION
         with writing(request, SCHEMA) as writer:
             writer.add({name: frames[name].to_numpy() for name in SCHEMA.names})
-            writer.finish_tracked(int(frames.success.sum()), len(frames), frames.time.max() + step)
+            writer.finish_tracked(tracked, len(frames), seconds, doubt)
+
+
+def is_affected(context: Context, requests: list[Request]) -> bool:
+    """Whether an entry from before revision 1 may differ from what `extract` writes."""
+    return any(map(_is_affected, requests))
+
+
+def _is_affected(request: Request) -> bool:
+    columns = ["time", "success", "pose_Tx", "pose_Ty", "pose_Tz"]
+    stored = pd.read_parquet(request.entry, columns=columns)
+    if request.input.area != WHOLE_PICTURE or stored.time.nunique() < 2:
+        return True
+    for source in request.input.sources:
+        with _opened(source) as (_, file):
+            # Only one face_id was stored, so any other shows as rows that were left out.
+            if sum(not line.isspace() for line in file) > len(stored):
+                return True
+    return not moves_smoothly(stored[stored.success == 1])
+
+
+def _participant_frames(sources: tuple[Source, ...], area: Area) -> tuple[pd.DataFrame, str | None]:
+    tables = {source: _read(source) for source in sources}
+    # Of CLNF's three files, the one with the pose decides for all.
+    deciding = max(sources, key=lambda source: has_positions(tables[source], area))
+    with deciding.blamed():
+        tables[deciding], doubt = one_person(tables[deciding], area)
+    return _joined(list(tables.values())), doubt
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[tuple[list[str], BufferedReader]]:
+    """The names in the header, and the file at its first row."""
+    raw: Any
+    with source.open(limits.OPENFACE_BYTES) as (raw, _), BufferedReader(raw, _BUFFER_BYTES) as file:
+        first_line = file.readline(2**20).decode("utf-8-sig", "replace")
+        header = [name.strip() for name in first_line.split(",")]
+        if any(row.rstrip(b", ").count(b",") >= len(header) for row in file.peek().splitlines()):
+            raise DamagedInputError(
+                "its rows have more commas than its header, as when numbers are written with "
+                "decimal commas. Give the comma-separated file with decimal points that OpenFace "
+                "writes when the computer's number format is English"
+            )
+        yield header, file
 
 
 def _read(source: Source) -> pd.DataFrame:
-    with source.open(limits.OPENFACE_BYTES) as (file, _):
+    with _opened(source) as (header, file):
+        names = _column_names(header)
         try:
-            header = [name.strip() for name in file.readline(2**20).decode("utf-8-sig").split(",")]
-            names = _column_names(header)
             table = pd.read_csv(
                 file,
                 names=header,
@@ -59,7 +113,9 @@ def _read(source: Source) -> pd.DataFrame:
         if table.empty or _ends_mid_row(table, header[-1]):
             raise DamagedInputError("it is cut off. Copy it again, or run OpenFace again")
         limits.refuse_duration(table.timestamp.max())
-    return _main_face(table[list(names)].rename(columns=names).replace([np.inf, -np.inf], np.nan))
+        table = table[list(names)].rename(columns=names).replace([np.inf, -np.inf], np.nan)
+        _refuse_untimed(table)
+    return table.dropna(subset="timestamp")
 
 
 def _column_names(header: list[str]) -> dict[str, str]:
@@ -82,11 +138,16 @@ def _ends_mid_row(table: pd.DataFrame, last_column: str) -> bool:
     return bool(is_blank.iloc[-1] and not is_blank.all() and final.success != 0)
 
 
-def _main_face(table: pd.DataFrame) -> pd.DataFrame:
-    """Of several faces, the one that is tracked for longest."""
-    if "face_id" in table:
-        table = table[table.face_id == table.groupby("face_id").success.sum().idxmax()]
-    return table.dropna(subset="timestamp")
+def _refuse_untimed(table: pd.DataFrame) -> None:
+    if "frame" in table:
+        frames = table.frame.nunique()
+    else:
+        frames = table.face_id.value_counts().max() if "face_id" in table else len(table)
+    if table.timestamp.nunique() < min(frames, 2):
+        raise DamagedInputError(
+            "every timestamp is the same or blank, as when OpenFace reads a folder of images. "
+            "Run OpenFace on the video itself, or fill the timestamp column with seconds"
+        )
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
