@@ -22,6 +22,12 @@ AWKWARD = {
 }
 
 
+def frames_of_clip(real_data, clip, rate=10):
+    path = real_data / "first-impressions" / "videos" / f"clip{clip:02d}.mp4"
+    with open_video(Source(path)) as video:
+        return [picture for _, picture in video.frames(rate)]
+
+
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_files_give_features_or_the_right_reason(real_data, name):
     reason, least, most = AWKWARD[name]
@@ -45,14 +51,27 @@ def test_the_nearest_of_three_people_is_kept_through_a_profile_view(real_data):
 
 @pytest.mark.parametrize("first", [35, 43, 55])
 def test_cutting_between_two_real_speakers_swaps_no_identity(real_data, tmp_path, first):
-    def frames(clip):
-        path = real_data / "first-impressions" / "videos" / f"clip{clip}.mp4"
-        with open_video(Source(path)) as video:
-            return [picture for _, picture in video.frames(5)]
-
-    own, other = frames(first), frames(first + 1)
-    path = write_video(tmp_path / "a.mkv", [*other[:10], *own[:15], *other[30:40], *own[40:55]])
+    main, other = (frames_of_clip(real_data, clip, 5) for clip in (first, first + 1))
+    path = write_video(tmp_path / "a.mkv", [*other[:10], *main[:15], *other[30:40], *main[40:55]])
     assert rows_of("face", path).success.tolist() == ([0] * 10 + [1] * 15) * 2
+
+
+def test_a_real_person_who_sits_still_with_closed_eyes_is_no_photo(real_data, tmp_path):
+    still = frames_of_clip(real_data, 7)[80:120]
+    assert rows_of("face", write_video(tmp_path / "a.mkv", still)).success.all()
+    assert run_on("face", write_video(tmp_path / "b.mkv", still[:1] * 25))[1].status == "empty"
+
+
+@pytest.mark.parametrize(
+    ("clip", "is_covered"), [(47, True), (23, False), (55, False), (70, False)]
+)
+def test_real_sunglasses_are_a_cover_but_glasses_beards_and_dim_light_are_not(
+    real_data, tmp_path, clip, is_covered
+):
+    path = write_video(tmp_path / "a.mkv", frames_of_clip(real_data, clip, 1)[:15], np.arange(15))
+    rows, outcome = run_on("face", path)
+    assert rows.AU45_r.isna().all() == is_covered
+    assert ("could not be seen" in (outcome.reason or "")) == is_covered
 
 
 def test_openfaces_own_files_are_imported(real_data):

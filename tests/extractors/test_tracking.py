@@ -6,20 +6,10 @@ import evimood
 from evimood.errors import EvimoodError
 from evimood.settings.corpora import parse_area
 from support.extracting import rows_of, run_on
-from support.media import demo_video, pictures, placed, write_video
-from support.studies import command
+from support.media import demo_video, pictures, shot, side_by_side, write_video
+from support.studies import command, write
 
 PARTICIPANT, OTHER = 1, 9
-
-
-def shot(person, frames, **placing):
-    return [placed(pictures(person)[n % len(pictures(person))], **placing) for n in range(frames)]
-
-
-def side_by_side(left, right):
-    return [
-        np.hstack([one[:, :320], other[:, 320:]]) for one, other in zip(left, right, strict=True)
-    ]
 
 
 def test_a_call_that_cuts_between_speakers_keeps_one_person(tmp_path):
@@ -72,3 +62,22 @@ def test_preview_draws_on_the_face_and_never_overwrites_the_video(tmp_path):
     assert change[:, 60:140, 60:130].mean() > 4 * change[:, :20, :20].mean()
     with pytest.raises(EvimoodError, match="name another file"):
         evimood.preview(tmp_path / "seen.mp4", tmp_path / "seen.mp4")
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
+def test_preview_replaces_an_earlier_preview(tmp_path, suffix):
+    out = tmp_path / f"seen.{suffix}"
+    for frames in 2, 3:
+        evimood.preview(write_video(tmp_path / "a.mkv", pictures()[:frames]), out)
+    with av.open(str(out)) as container:
+        assert len(list(container.decode(video=0))) == 3
+
+
+@pytest.mark.parametrize(
+    "content", [demo_video(2).read_bytes(), b"notes", b""], ids=["video", "text", "empty"]
+)
+def test_preview_refuses_any_other_file_before_reading_the_video(tmp_path, content):
+    out = write(tmp_path / "b.mp4", content)
+    with pytest.raises(EvimoodError, match="not a preview that Evimood wrote"):
+        evimood.preview(write(tmp_path / "damaged.mp4", "not a video"), out)
+    assert out.read_bytes() == content

@@ -36,14 +36,19 @@ class AppearanceOutput:
         device = torch_device(context.device, threads)
         self._embed, width = _load(request.model, json.dumps(recipe), device, threads)
         crop_column = {"crop": pa.binary()} if recipe["keep_crops"] else {}
-        schema = timed_schema(embedding=embedding_type(width), **crop_column)
-        self.writer = drafts.enter_context(writing(request, schema))
+        self._schema = timed_schema(embedding=embedding_type(width), **crop_column)
+        self.writer = drafts.enter_context(writing(request, self._schema))
         self._spool = drafts.enter_context(SpooledTemporaryFile(32 * 2**20))  # noqa: SIM115
-        self._spooled = pa.ipc.new_stream(self._spool, schema)
         self._background = drafts.enter_context(ThreadPoolExecutor(1))
         self._embedding: deque[Future[None]] = deque()
-        self._sampler = Sampler(recipe["frames_per_second"])
         self._batch_size = _BATCH_CROPS[device.type]
+
+    def start(self) -> None:
+        self._wait(left_running=0)
+        self._spool.seek(0)
+        self._spool.truncate()
+        self._spooled = pa.ipc.new_stream(self._spool, self._schema)
+        self._sampler = Sampler(self._recipe["frames_per_second"])
         self._batch: dict[float, np.ndarray] = {}
         self._people: list[Person] = []
 
@@ -66,6 +71,9 @@ class AppearanceOutput:
         if self._batch:
             self._embedding.append(self._background.submit(self._embed_batch, self._batch))
             self._batch = {}
+        self._wait(left_running)
+
+    def _wait(self, left_running: int) -> None:
         while len(self._embedding) > left_running:
             self._embedding.popleft().result()
 

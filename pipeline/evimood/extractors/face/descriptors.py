@@ -1,20 +1,27 @@
 """The rows of `face` for one video."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 from evimood.extractors.entries import FeatureWriter
 from evimood.extractors.face.action_units import action_units
 from evimood.extractors.face.columns import DESCRIPTORS, GAZE, POSE
+from evimood.extractors.face.covers import Cover
 from evimood.extractors.face.measures import distances, textures
 from evimood.extractors.face.models import FaceModels
 from evimood.extractors.face.people import NOBODY, Person
-from evimood.extractors.face.pose import pose_and_gaze
+from evimood.extractors.face.pose import MOST_TURN, pose_and_gaze
 from evimood.extractors.face.tracking import Face, Tracker
 
 _MESHES_HELD = 512
-_MOST_TURN = np.radians(50)  # further aside, the far eye and half the mouth are guesses
+# By the parts of the face that must be in sight, how the names of their columns start.
+_SEEN_ON = {
+    ("eyes",): ("gaze", "AU01", "AU02", "AU04", "AU05", "AU07", "AU45"),
+    ("mouth",): ("AU10", "AU12", "AU14", "AU17", "AU23", "AU25", "AU26"),
+    ("eyes", "mouth"): ("AU06", "AU09"),
+}
 
 
 class FaceOutput:
@@ -22,6 +29,8 @@ class FaceOutput:
 
     def __init__(self, writer: FeatureWriter, models: FaceModels) -> None:
         self.writer, self._models = writer, models
+
+    def start(self) -> None:
         self._times: list[float] = []
         self._people: list[Person] = []
         self._held: list[tuple[np.ndarray, np.ndarray, tuple[int, ...], dict[str, float]]] = []
@@ -47,12 +56,9 @@ class FaceOutput:
         if success.any():
             for name in (*POSE, "confidence"):
                 columns[name][success] = measures[name]
-        if success.any() and (is_facing := measures["turn"] < _MOST_TURN).any():
-            facing = {name: values[is_facing] for name, values in measures.items()}
-            for name, values in (
-                {name: facing[name] for name in GAZE} | action_units(facing)
-            ).items():
-                columns[name][np.flatnonzero(success)[is_facing]] = values
+            times = np.array(self._times)[success]
+            for name, is_seen, values in _expressions(measures, times, tracker.covers):
+                columns[name][np.flatnonzero(success)[is_seen]] = values
         self.writer.add({"time": self._times, "success": success.astype(np.int8), **columns})
 
     def _measure_held(self) -> None:
@@ -64,3 +70,18 @@ class FaceOutput:
         for name, values in measured.items():
             self._measures[name].append(values)
         self._held = []
+
+
+def _expressions(
+    measures: dict[str, np.ndarray], times: np.ndarray, covers: dict[str, Cover]
+) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Each column of gaze and action units, the frames that show it, and its values in those."""
+    for parts, prefixes in _SEEN_ON.items():
+        is_seen = measures["turn"] < MOST_TURN
+        for part in covers.keys() & parts:
+            is_seen &= ~covers[part].at(times)
+        if is_seen.any():
+            seen = {name: values[is_seen] for name, values in measures.items()}
+            for name, values in ({name: seen[name] for name in GAZE} | action_units(seen)).items():
+                if name.startswith(prefixes):
+                    yield name, is_seen, values

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from evimood.extractors.face.pose import frontal_shape
-from evimood.extractors.face.regions import as_complex
 from evimood.extractors.face.tracking import Face
 
 _X, _Y, _Z = range(3)
@@ -72,8 +71,5 @@ def textures(picture: np.ndarray, face: Face) -> dict[str, float]:
         "level lines": cv2.blur(np.maximum(cv2.Sobel(light, -1, 0, 2), 0), (7, 7)),
         "brightness": cv2.blur(light, (5, 5)) - light[40:96, 44:84].mean(),
     }
-    placed = (
-        (as_complex(face.mesh) - face.region.centre) / face.region.side + 0.5 + 0.5j
-    ) * _PIXELS
-    x, y = np.clip([placed.real, placed.imag], 0, _PIXELS - 1).astype(int)
+    x, y = face.region.to_crop(face.mesh, _PIXELS)
     return {name: maps[kind][y[at], x[at]].mean() for name, (kind, at) in _TEXTURES.items()}

@@ -9,6 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from evimood.extractors.face.columns import GAZE, POSE
 
+MOST_TURN = np.radians(50)  # further aside, the far eye and half the mouth are guesses
+
 # Landmarks that expressions hardly move, as pairs across the face and down it.
 _LEFT, _RIGHT = [33, 133, 234, 127, 129], [263, 362, 454, 356, 358]
 _UPPER, _LOWER = [10, 109, 338], [2, 98, 327]

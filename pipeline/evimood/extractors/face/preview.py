@@ -14,7 +14,8 @@ from evimood.extractors.face.columns import GAZE_VECTORS
 from evimood.extractors.face.models import FaceModels, load_models
 from evimood.extractors.face.people import Person
 from evimood.extractors.face.pose import head_frame, pose_and_gaze
-from evimood.extractors.face.tracking import Face, Tracker
+from evimood.extractors.face.tracking import Face, tracking_passes
+from evimood.media.containers import open_media
 from evimood.media.sources import Source
 from evimood.media.video import open_video
 from evimood.runtime.files import replacing_file
@@ -25,6 +26,7 @@ from evimood.settings.features import FaceSettings
 
 _RATE = FaceSettings().frames_per_second
 _CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
+_COMMENT = "Written by evimood preview"
 _MILLISECOND = Fraction(1, 1000)
 _AXIS_MM, _GAZE_MM = 50, 60
 _MESH, _GAZE, _UNUSED = (0, 230, 120), (255, 0, 255), (160, 160, 160)
@@ -45,15 +47,21 @@ def preview(video: str | Path, out: str | Path, face_region: object = None) -> s
         raise EvimoodError(
             f"--out {target}: name another file, ending in {', '.join(_CONTAINERS)}."
         )
+    if target.exists() and not _is_preview(target):
+        raise EvimoodError(
+            f"--out {target}: it exists, and is not a preview that Evimood wrote. "
+            "Name another file, or delete this one."
+        )
+    area = area_option(face_region)
     fetch(FACE_MODELS, weights_folder())
     models = load_models(weights_folder() / FACE_MODELS.folder)
-    tracker = Tracker(models, area_option(face_region))
     try:
-        # Whose face is kept is known only at the end, so drawing is a second pass.
-        marks = [
-            _marks(face, picture, models) if (face := tracker.find(time, picture)) else None
-            for time, picture in _frames(source, "Tracking")
-        ]
+        for tracker in tracking_passes(models, area):
+            marks = [
+                _marks(face, picture, models) if (face := tracker.find(time, picture)) else None
+                for time, picture in _frames(source, "Tracking")
+            ]
+        # Whose face is kept is known only at the end, so drawing is a pass of its own.
         drawn = (
             (time, _drawn(picture, own, own is not None and tracker.is_main(own.person)))
             for (time, picture), own in zip(_frames(source, "Drawing"), marks, strict=True)
@@ -63,6 +71,16 @@ def preview(video: str | Path, out: str | Path, face_region: object = None) -> s
         raise EvimoodError(f"{source}: {error}.") from None
     doubt = f" Note: {tracker.doubt()}." if tracker.doubt() else ""
     return f"The face is in {tracker.main_frames()} of {len(marks)} frames.{doubt}"
+
+
+def _is_preview(path: Path) -> bool:
+    try:
+        with open_media(Source(path)) as container:
+            tags = {name.lower(): value for name, value in container.metadata.items()}
+            # Tools copy the comment, so one with sound added is the user's own work.
+            return tags.get("comment") == _COMMENT and len(container.streams) == 1
+    except (DamagedInputError, OSError):
+        return False
 
 
 def _frames(source: Source, title: str) -> Iterator[tuple[float, np.ndarray]]:
@@ -106,6 +124,7 @@ def _drawn(picture: np.ndarray, marks: _Marks | None, is_kept: bool) -> np.ndarr
 def _write(frames: Iterator[tuple[float, np.ndarray]], target: Path) -> None:
     container_format = _CONTAINERS[target.suffix.lower()]
     with replacing_file(target) as draft, av.open(str(draft), "w", container_format) as container:
+        container.metadata["comment"] = _COMMENT
         stream = container.add_stream("libx264", round(_RATE), {"preset": "veryfast", "crf": "20"})
         stream.codec_context.time_base = _MILLISECOND
         for number, (time, picture) in enumerate(frames):

@@ -29,7 +29,9 @@ class Region:
     centre: complex
     side: complex  # along the region's top edge, so it holds both size and tilt
 
-    def cut(self, picture: np.ndarray, pixels: int) -> np.ndarray:
+    def cut(
+        self, picture: np.ndarray, pixels: int, border: int = cv2.BORDER_CONSTANT
+    ) -> np.ndarray:
         # Sampling a large region straight down to size would alias.
         factor = min(4, max(1, int(abs(self.side) / pixels / 1.5 + 0.5)))
         size = pixels * factor
@@ -39,7 +41,7 @@ class Region:
             [[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]]
         )
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        crop = cv2.warpAffine(picture, matrix, (size, size), flags=flags)
+        crop = cv2.warpAffine(picture, matrix, (size, size), flags=flags, borderMode=border)
         return cv2.resize(crop, (pixels, pixels), interpolation=cv2.INTER_AREA)
 
     def meets(self, other: "Region") -> bool:
@@ -55,6 +57,11 @@ class Region:
         """From (n, 3) in shares of the region's side to (n, 3) in the picture's pixels."""
         placed = self.centre + (as_complex(points) - (0.5 + 0.5j)) * self.side
         return np.column_stack([placed.real, placed.imag, points[:, 2] * abs(self.side)])
+
+    def to_crop(self, points: np.ndarray, pixels: int) -> np.ndarray:
+        """From (n, 3) in the picture to (2, n): the columns and rows of a crop of this region."""
+        placed = ((as_complex(points) - self.centre) / self.side + 0.5 + 0.5j) * pixels
+        return np.clip([placed.real, placed.imag], 0, pixels - 1).astype(int)
 
 
 def as_complex(points: np.ndarray) -> np.ndarray:

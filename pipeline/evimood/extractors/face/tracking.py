@@ -1,18 +1,23 @@
 """Following one person's face through a video.
 
 Each frame's mesh is placed where the last one was. The detector runs after a cut or a loss, and
-now and then to see who else is there. Which person the video is about is known only at its end.
+now and then to see who else is there. Which person the video is about is known only at its end,
+and so is whether a face was a photo.
 """
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from evimood.extractors.face.covers import COVERS, Cover, cover_scores, lasting_covers
 from evimood.extractors.face.models import FACE_MARGIN, FaceModels
 from evimood.extractors.face.people import NOBODY, People, Person, signature
+from evimood.extractors.face.photos import Photo, PhotoFinder
 from evimood.extractors.face.regions import Region, as_complex, region_around, search_squares
+from evimood.extractors.recipes import Recipe
 from evimood.settings.corpora import WHOLE_PICTURE, Area
 
 _LEAST_CONFIDENCE = 0.5
@@ -34,9 +39,13 @@ class Face:
 
 
 class Tracker:
-    def __init__(self, models: FaceModels, area: Area = WHOLE_PICTURE) -> None:
-        """Faces whose centre is outside `area` are ignored."""
-        self._models, self._area = models, area
+    def __init__(
+        self, models: FaceModels, area: Area = WHOLE_PICTURE, photos: Sequence[Photo] = ()
+    ) -> None:
+        """`photos` are ignored, as are faces whose centre is outside `area`."""
+        self._models, self._area, self._photos = models, area, photos
+        self.photo_finder = PhotoFinder()
+        self._cover_checks: list[tuple[float, Person, dict[str, float]]] = []
         self._people = People()
         self._frames: Counter[Person] = Counter()
         self._face: Face | None = None  # in the last frame
@@ -48,13 +57,16 @@ class Tracker:
         self._due = {"learn": 0.0, "survey": 0.0, "close look": 0.0}
 
     def find(self, time: float, picture: np.ndarray) -> Face | None:
-        face = self._follow(picture)
+        face = followed = self._follow(time, picture)
         if face is None or time >= self._due["survey"]:
             face = self._search(time, picture, face)
         if face:
+            self.photo_finder.add(time, time - self._time, picture, face.region, face is followed)
             if self._is_due("learn", time, _LEARN_SECONDS):
                 person = self._people.learn(face.person, signature(picture, face.region))
                 face = replace(face, person=person)
+                if scores := cover_scores(picture, face.mesh, face.region):
+                    self._cover_checks.append((time, person, scores))
             self._credit([face, *self._bystanders], time - self._time)
             self._frames[face.person] += 1
             self._thumbnail, self._last_seen = _thumbnail(picture, face.region), face
@@ -69,6 +81,12 @@ class Tracker:
         candidates = [person for person in self._people.known if person not in passed_over]
         return max(candidates, key=lambda person: person.prominence, default=None)
 
+    @cached_property
+    def covers(self) -> dict[str, Cover]:
+        """The covered parts of the main person's face. Ask only at the video's end."""
+        checks = self._cover_checks
+        return lasting_covers({time: scores for time, who, scores in checks if self.is_main(who)})
+
     def is_main(self, person: Person) -> bool:
         return person.root is self.main
 
@@ -76,14 +94,31 @@ class Tracker:
         return sum(count for person, count in self._frames.items() if self.is_main(person))
 
     def doubt(self) -> str | None:
-        """Set if someone else is seen enough to be the participant."""
-        least = _NOTICED_SHARE * self.main.prominence if self.main else 0
-        if not any(own is not self.main and own.prominence > least for own in self._people.known):
-            return None
-        return (
-            "more than one person is seen, and the largest face for the longest time was kept. "
-            "Check with `evimood preview`, or name a face_region"
-        )
+        """What to know before trusting the rows: other people, photos and covered parts."""
+        if self.main is None:
+            return "only a still photo is seen" if self._photos else None
+        least = _NOTICED_SHARE * self.main.prominence
+        doubts = [
+            f"the {part} could not be seen in {cover.share:.0%} of the tracked frames, as with "
+            f"{COVERS[part]}, and the face columns that need the {part} are null there"
+            for part, cover in self.covers.items()
+        ]
+        if self._photos:
+            doubts.append(
+                "a still photo of a face was left out, so check with `evimood preview` that the "
+                "face that was kept is the participant's"
+            )
+        if any(other is not self.main and other.prominence > least for other in self._people.known):
+            doubts.append(
+                "more than one person is seen, and the largest face for the longest time was kept. "
+                "Check with `evimood preview`, or name a face_region"
+            )
+        return "; ".join(doubts) or None
+
+    @classmethod
+    def faces_in(cls, picture: np.ndarray, models: FaceModels, area: Area) -> list[Face]:
+        """Every face that a search of this one picture finds."""
+        return cls(models, area)._other_faces(0, picture, None)
 
     def _credit(self, faces: list[Face], seconds: float) -> None:
         """Size counts only between faces seen together: in a call, each has their own camera."""
@@ -91,7 +126,7 @@ class Tracker:
         for face in faces:
             face.person.root.prominence += seconds * abs(face.region.side) / largest
 
-    def _follow(self, picture: np.ndarray) -> Face | None:
+    def _follow(self, time: float, picture: np.ndarray) -> Face | None:
         last = self._face
         if (
             last is None
@@ -99,7 +134,9 @@ class Tracker:
         ):
             return None
         face = self._fit(picture, last.region)
-        return face and replace(face, person=last.person)
+        if face is None or self._is_photo(time, picture, face.region):
+            return None
+        return replace(face, person=last.person)
 
     def _search(self, time: float, picture: np.ndarray, followed: Face | None) -> Face | None:
         """The most prominent person's face, of all that are in the picture."""
@@ -125,25 +162,36 @@ class Tracker:
     def _other_faces(self, time: float, picture: np.ndarray, followed: Face | None) -> list[Face]:
         whole, *tiles = search_squares(picture, self._area)
         faces = [followed] if followed else []
-        self._add_faces(faces, picture, self._models.detect(picture, whole))
+        self._add_faces(faces, time, picture, self._models.detect(picture, whole))
         if self._last_seen and not any(face.region.meets(self._last_seen.region) for face in faces):
             # The detector misses a small face, and one that has turned far aside.
             last = self._last_seen.region
             near = self._models.detect(picture, Region(last.centre, 3 * abs(last.side)))
-            self._add_faces(faces, picture, near or ([last] if self._face else []))
+            self._add_faces(faces, time, picture, near or ([last] if self._face else []))
         if not faces and self._is_due("close look", time, _CLOSE_LOOK_SECONDS):
             for tile in tiles:
-                self._add_faces(faces, picture, self._models.detect(picture, tile, is_tile=True))
+                self._add_faces(
+                    faces, time, picture, self._models.detect(picture, tile, is_tile=True)
+                )
         return faces[1:] if followed else faces
 
-    def _add_faces(self, faces: list[Face], picture: np.ndarray, regions: list[Region]) -> None:
+    def _add_faces(
+        self, faces: list[Face], time: float, picture: np.ndarray, regions: list[Region]
+    ) -> None:
         def is_new(region: Region) -> bool:
-            return not any(region.meets(face.region) for face in faces)
+            is_taken = any(region.meets(face.region) for face in faces)
+            return not is_taken and not any(photo.was_at(time, region) for photo in self._photos)
 
         for region in sorted(regions, key=lambda own: -abs(own.side))[:_MOST_FACES]:
             rough = self._fit(picture, region) if is_new(region) else None
-            if (face := rough and self._fit(picture, rough.region)) and is_new(face.region):
+            face = rough and self._fit(picture, rough.region)
+            if face and is_new(face.region) and not self._is_photo(time, picture, face.region):
                 faces.append(face)
+
+    def _is_photo(self, time: float, picture: np.ndarray, region: Region) -> bool:
+        return any(
+            photo.was_at(time, region) or photo.resembles(picture, region) for photo in self._photos
+        )
 
     def _fit(self, picture: np.ndarray, region: Region) -> Face | None:
         for _ in range(2):  # the mesh is best when its crop is centred on the face
@@ -162,6 +210,21 @@ class Tracker:
             return False
         self._due[chore] = time + every_seconds
         return True
+
+
+def tracking_rate(recipe: Recipe) -> float:
+    """Frames a second, in a recipe of `face` or of `appearance`."""
+    return recipe.get("tracking", recipe)["frames_per_second"]
+
+
+def tracking_passes(models: FaceModels, area: Area) -> Iterator[Tracker]:
+    """A tracker to take through the whole video, and another whenever one followed a photo."""
+    photos: list[Photo] = []
+    while True:
+        yield (tracker := Tracker(models, area, photos))
+        if not (followed := tracker.photo_finder.photos()):
+            return
+        photos = photos + followed
 
 
 def _thumbnail(picture: np.ndarray, region: Region) -> np.ndarray:
