@@ -26,6 +26,9 @@ REVISIONS = {
     "voice": Revision(1, "evimood.extractors.speech_spans:is_level_affected"),
     "transcript": Revision(1, "evimood.extractors.transcription:is_affected"),
     "text": Revision(1, "evimood.extractors.tokens:is_affected"),
+    "face": Revision(1, "evimood.extractors.face.examining:is_affected"),
+    "appearance": Revision(1, "evimood.extractors.face.examining:is_affected"),
+    "openface": Revision(1, "evimood.extractors.face.openface:is_affected"),
 }
 
 
