@@ -263,6 +263,7 @@ def test_a_cell_gives_the_named_speakers_words(read):
 def test_loose_sound_is_the_participants_unless_something_says_otherwise(read):
     assert read(None, "", is_loose=True).spans is None
     assert "nothing says when" in read(None, "", "Sam", is_loose=True).spans.reason
+    assert "nothing says when" in read("a.vtt", "WEBVTT", "Sam", is_loose=True).spans.reason
     typed = LAYOUTS["typed.txt"](interview())
     assert "nothing says when" in read("a.txt", typed, "Sam Reed", is_loose=True).spans.reason
 

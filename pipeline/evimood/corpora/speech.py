@@ -92,9 +92,8 @@ class _Reader:
         turns = self._kept(words) if isinstance(words, Dialogue) else words
         warning = "; ".join(self._warnings(totals, turns)) or None
         spans = self._spans() if self._recording.sound else None
-        return Speech(
-            spans, turns, totals, warning, words.basis if isinstance(words, Dialogue) else None
-        )
+        basis = words.basis if isinstance(words, Dialogue) else None
+        return Speech(spans, turns, totals, warning, basis)
 
     def _spans(self) -> list[Span] | Problem | None:
         recording, selection = self._recording, self._selection
@@ -110,8 +109,9 @@ class _Reader:
         is_divided = timing and (selection.turns == "participant" or _tells_speakers_apart(timing))
         if timing and is_divided and (spans := timing.spans()) is not None:
             return difference(spans, selection.corrections.skipped)
-        shows_others = timing.others if timing else selection.speakers
-        is_assumed = recording.is_loose and not shows_others
+        is_assumed = (
+            recording.is_loose and not selection.speakers and not (timing and timing.others)
+        )
         return None if is_alone or is_assumed or not self._has_sound else _NO_TURNS
 
     @cached_property
@@ -172,9 +172,8 @@ class _Reader:
         return self._monologue(turns)
 
     def _hides_an_interviewer(self, dialogue: Dialogue) -> bool:
-        is_one_name = (
-            not self._is_declared and len({t.speaker for t in dialogue.turns} - {None}) == 1
-        )
+        names = {turn.speaker for turn in dialogue.turns} - {None}
+        is_one_name = dialogue.basis == "labels" and len(names) == 1 and not self._is_declared
         return is_one_name and reads_as_interview([turn.text for turn in dialogue.participant])
 
     def _monologue(self, turns: list[Turn]) -> Dialogue:
@@ -190,7 +189,9 @@ class _Reader:
         recording = self._recording
         if self._is_declared or recording.sound is None:
             return False
-        return self._selection.channel is not None or (not recording.is_loose and self._has_sound)
+        if recording.is_loose:
+            return self._selection.channel is not None
+        return recording.audio is not None or self._has_sound
 
     @cached_property
     def _has_sound(self) -> bool:
@@ -210,12 +211,7 @@ class _Reader:
         share = sum(own.words or 0 for own in shares_of(totals) if own.role == "unknown")
         if share >= _NOTED_UNKNOWN_SHARE:
             yield f"{share:.0%} of the words have no known speaker, and were left out"
-        words = self._words
-        if (
-            isinstance(words, Dialogue)
-            and words.basis == "labels"
-            and self._hides_an_interviewer(words)
-        ):
+        if isinstance(self._words, Dialogue) and self._hides_an_interviewer(self._words):
             yield f"{_ONE_NAME}. Check that two people do not share it"
         if self._repeats:
             yield (

@@ -102,18 +102,12 @@ def extract(
     )
     # Kept only until the outputs are written, so that an interrupted run resumes.
     store = Store(Path(out).absolute() / ".unfinished")
-    digests = content_digests(paths)
-    requester, recipes = Requester(store, digests, chosen_models(study)), feature_recipes(study)
+    requester = Requester(store, content_digests(paths), chosen_models(study))
+    recipes = feature_recipes(study)
     outputs = [
         (file, output)
         for file in _read(paths, settings)
-        for output in _outputs(
-            file,
-            dict(_plan(file, settings, requester, recipes)),
-            Path(out),
-            settings,
-            digests[file.path],
-        )
+        for output in _outputs(file, Path(out), settings, requester, recipes)
     ]
     _refuse_collisions([output for _, output in outputs])
     results = _fulfilled([output for _, output in outputs], study, store)
@@ -133,6 +127,7 @@ def _read(paths: list[Path], settings: CorpusSettings) -> Iterator[_File]:
     if len(sounds) == 1 and len(groups) > 1 and len(set(sorts.values())) == len(paths):
         say(f"{', '.join(path.name for path in paths)} are taken as one recording")
         groups = [paths]
+    wants_speech = "voice" in settings.kinds or "text" in settings.kinds
     for group in groups:
         files = _shared_files(group, sorts)
         if len(group) == 1 and sorts[group[0]] == "turns":
@@ -142,10 +137,8 @@ def _read(paths: list[Path], settings: CorpusSettings) -> Iterator[_File]:
             )
         for path in group:
             recording = loose_recording(path.stem, path.stem, files | {sorts[path]: path}, settings)
-            has_speech = not {"voice", "text"}.isdisjoint(settings.kinds)
-            yield _File(
-                path, roles[path], recording, read_speech(recording) if has_speech else Speech()
-            )
+            speech = read_speech(recording) if wants_speech else Speech()
+            yield _File(path, roles[path], recording, speech)
 
 
 def _shared_files(group: list[Path], sorts: dict[Path, Role]) -> dict[Role, Path]:
@@ -173,13 +166,10 @@ def _sort(path: Path, roles: list[Role] | Problem) -> Role:
 
 
 def _outputs(
-    file: _File,
-    plan: dict[Kind, Planned],
-    out: Path,
-    settings: CorpusSettings,
-    content: str | OSError,
+    file: _File, out: Path, settings: CorpusSettings, requester: Requester, recipes: dict
 ) -> Iterator[Output]:
     """Those that are planned, and any earlier one that the file can no longer give."""
+    plan, content = dict(_plan(file, settings, requester, recipes)), requester.digests[file.path]
     lost = file.roles if isinstance(file.roles, Problem) else Outcome("empty", "no such track")
     for kind in settings.kinds:
         output = Output(out, file.path, content, kind, plan.get(kind, lost))
@@ -206,10 +196,7 @@ def _plan(
 
 
 def _input(file: _File, role: Role, settings: CorpusSettings) -> Input | Problem:
-    source, (spans, turns) = (
-        loose_source(file.path, settings),
-        (file.speech.spans, file.speech.turns),
-    )
+    source, spans, turns = loose_source(file.path, settings), file.speech.spans, file.speech.turns
     if role == "transcript":
         return turns if isinstance(turns, Problem) else Input.of_turns(turns or [])
     if role == "audio":
