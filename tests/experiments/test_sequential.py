@@ -129,7 +129,7 @@ def test_a_model_refuses_a_corpus_that_it_knows_or_cannot_protect(tmp_path, monk
 
     def offer(recordings, direction):
         features = planted_features(
-            tmp_path / str(direction) / "renamed", recordings, ["text"], None, direction
+            tmp_path / str(len(recordings)) / "renamed", recordings, ["text"], None, direction
         )
         model.continued(Domain(features, model.method.settings))
 
