@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from evimood.corpora.folders import natural
-from evimood.corpora.manifest import Corpus, Recording
+from evimood.corpora.manifest import Corpus
 from evimood.corpora.reading import read_corpus
 from evimood.errors import DamagedInputError, EvimoodError
 from evimood.extractors.datasets import Features
@@ -17,6 +17,7 @@ from evimood.extractors.loose_files import (
     loose_settings,
     loose_source,
     roles_of,
+    unpaired_turns,
 )
 from evimood.extractors.recipes import (
     chosen_models,
@@ -128,17 +129,10 @@ def _one_visit(paths: list[Path], settings: CorpusSettings) -> Corpus:
                 "give several visits as a table, with a `subject` column."
             )
         recordings.append(loose_recording(names[0], name, files, settings))
-    _refuse_unpaired_turns(recordings)
-    return Corpus("visits", settings, None, recordings, [], None)
-
-
-def _refuse_unpaired_turns(recordings: list[Recording]) -> None:
     for recording in recordings:
         if recording.turns and not (recording.sound or recording.transcript):
-            raise EvimoodError(
-                f"{recording.turns} has speaker turns, but no sound or transcript has its name. "
-                "Give the files of one recording the same stem."
-            )
+            raise unpaired_turns(recording.turns.path)
+    return Corpus("visits", settings, None, recordings, [], None)
 
 
 def _role(source: Source) -> Role:

@@ -159,8 +159,7 @@ def _identical_texts(
 
 def _gives_text(corpus: Corpus, recording: Recording) -> bool:
     chosen = corpus.settings.filters.get("text")
-    tasks = [task.casefold() for task in (chosen and chosen.tasks) or ()]
-    return "text" in corpus.kinds and (not tasks or (recording.task or "").casefold() in tasks)
+    return "text" in corpus.kinds and (chosen is None or chosen.keeps_task(recording.task))
 
 
 def _identical_media(corpora: Mapping[str, Corpus], memo: Path) -> list[list[Use]]:

@@ -160,7 +160,7 @@ def _require_filtered_tasks(
     """A misspelt task would filter out everything."""
     present = sorted({recording.task.casefold() for recording in recordings if recording.task})
     for kind, chosen in settings.filters.items():
-        if chosen.tasks and not {task.casefold() for task in chosen.tasks} & set(present):
+        if chosen.tasks and not any(map(chosen.keeps_task, present)):
             raise EvimoodError(
                 f"corpora.{name}.filters.{kind}.tasks: no recording has the task "
                 f"'{chosen.tasks[0]}'. {suggest(chosen.tasks[0], present)}"

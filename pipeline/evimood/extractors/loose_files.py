@@ -17,9 +17,8 @@ from evimood.settings.corpora import CorpusSettings
 from evimood.settings.explaining import explain
 
 Files = str | Path | Iterable[str | Path]
-Role = Literal[
-    "openface", "transcript", "turns", "video", "audio"
-]  # as a table's columns name them
+# As a table's columns name them.
+Role = Literal["openface", "transcript", "turns", "video", "audio"]
 
 
 def distinct_paths(files: Files) -> list[Path]:
@@ -80,9 +79,16 @@ def loose_settings(**options: Any) -> CorpusSettings:
         raise EvimoodError(" ".join(explain(error, CorpusSettings))) from None
 
 
+def unpaired_turns(path: Path) -> EvimoodError:
+    return EvimoodError(
+        f"{path} has speaker turns, but no sound or transcript has its name. Give the files of "
+        "one recording the same stem."
+    )
+
+
 def _has_only_turns(source: Source) -> bool:
     try:
-        turns = read_turns(source, ["participant", "interviewer"])
+        turns = read_turns(source, Selection().known_names)
     except DamagedInputError:
         return source.suffix == ".rttm"  # reading it again reports the damage
     return bool(turns) and all(turn.span and not turn.text for turn in turns)

@@ -109,8 +109,7 @@ class Plan:
         chosen = self.corpus.settings.filters.get(kind)
         if chosen is None:
             return None
-        tasks = [task.casefold() for task in chosen.tasks or ()]
-        if tasks and (recording.task or "").casefold() not in tasks:
+        if not chosen.keeps_task(recording.task):
             return Outcome("filtered", f"its task is not in filters.{kind}.tasks")
         least, sound = chosen.min_seconds, recording.sound
         if least and sound and (stated_seconds(sound) or least) < least:

@@ -68,7 +68,7 @@ def fulfil(
     unknown = [request for key, request in requests.items() if not known[key]]
     for model in {m.folder: m for r in unknown for m in needed_weights(r.recipe)}.values():
         fetch(model, weights)
-    known |= _examined([request for request in unknown if request.entry.exists()], runtime, weights)
+    known |= _examined(unknown, runtime, weights)
     results = {key: Result(found, requests[key].entry) for key, found in known.items() if found}
     missing = [request for key, request in requests.items() if key not in results]
     for task, error in run_tasks(title, list(tasks_for(missing)), runtime, weights):

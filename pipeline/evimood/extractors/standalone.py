@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -23,6 +24,7 @@ from evimood.extractors.loose_files import (
     loose_settings,
     loose_source,
     roles_of,
+    unpaired_turns,
 )
 from evimood.extractors.loose_outputs import Output
 from evimood.extractors.recipes import chosen_models, feature_recipes
@@ -112,7 +114,7 @@ def extract(
     _refuse_collisions([output for _, output in outputs])
     results = _fulfilled([output for _, output in outputs], study, store)
     report = [
-        _reported(output, with_caveats({output.kind: result}, file.recording, file.speech))
+        _reported(file, output, result)
         for (file, output), result in zip(outputs, results, strict=True)
     ]
     print(tally(results))
@@ -131,13 +133,12 @@ def _read(paths: list[Path], settings: CorpusSettings) -> Iterator[_File]:
     for group in groups:
         files = _shared_files(group, sorts)
         if len(group) == 1 and sorts[group[0]] == "turns":
-            raise EvimoodError(
-                f"{group[0]} has speaker turns, but no sound or transcript has its name. Give "
-                "the files of one recording the same stem."
-            )
+            raise unpaired_turns(group[0])
+        # A sound file and its transcript are one recording, which is read once.
+        name, speech_of = group[0].stem, cache(read_speech)
         for path in group:
-            recording = loose_recording(path.stem, path.stem, files | {sorts[path]: path}, settings)
-            speech = read_speech(recording) if wants_speech else Speech()
+            recording = loose_recording(name, name, files | {sorts[path]: path}, settings)
+            speech = speech_of(recording) if wants_speech else Speech()
             yield _File(path, roles[path], recording, speech)
 
 
@@ -244,8 +245,8 @@ def _fulfilled(outputs: list[Output], study: Study, store: Store) -> list[Result
     return results
 
 
-def _reported(output: Output, results: dict[Kind, Result]) -> Extracted:
-    outcome = results[output.kind].outcome
+def _reported(file: _File, output: Output, result: Result) -> Extracted:
+    outcome = with_caveats({output.kind: result}, file.recording, file.speech)[output.kind].outcome
     if outcome.status == "failed":
         name = "" if output.file.name in str(outcome.reason) else f"{output.file.name}: "
         say(f"Failed ({output.kind}): {name}{outcome.reason}.")

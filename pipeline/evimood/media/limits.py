@@ -1,5 +1,7 @@
 """The largest inputs that Evimood reads. Each is far above any real interview."""
 
+from zipfile import ZipFile
+
 from evimood.errors import DamagedInputError
 
 RECORDING_SECONDS = 12 * 3600
@@ -17,6 +19,10 @@ def refuse_size(size: int, limit: int) -> None:
             f"it holds {size / 2**20:,.0f} MiB, over the limit of {limit / 2**20:,.0f} MiB. "
             "Check that it is the right file, or split it"
         )
+
+
+def refuse_unpacked_size(archive: ZipFile, limit: int) -> None:
+    refuse_size(sum(entry.file_size for entry in archive.infolist()), limit)
 
 
 def refuse_duration(seconds: float) -> None:

@@ -63,7 +63,7 @@ def _has_lost_digits(number: float, number_format: str) -> bool:
 
 def _inspect(archive: zipfile.ZipFile) -> tuple[bool, bool]:
     """Whether there are formulas, and whether they were calculated. Checks every checksum."""
-    limits.refuse_size(sum(entry.file_size for entry in archive.infolist()), limits.TABLE_BYTES)
+    limits.refuse_unpacked_size(archive, limits.TABLE_BYTES)
     if "[Content_Types].xml" not in archive.namelist():
         raise _not_a_workbook()
     has_formulas, is_calculated = False, True

@@ -13,11 +13,12 @@ from evimood.runtime.code import PACKAGE
 from evimood.runtime.digests import file_digest
 from evimood.runtime.files import make_folder, read_json
 from evimood.runtime.layout import Study
+from evimood.settings.base import KINDS
 
 _PAGES = ("index.html", "data.html", "severity.html", "sequential.html")
 _PAGE_FOOTER = '<p class="quiet">Made by Evimood '
 _EXPORT_LINK = re.compile(r'<a href="(?:paper|\.)/((?:tables|figures)/[^"/]+)"')
-_DATASETS = ("voice", "face", "appearance", "text", "transcripts")
+_DATASETS = (*KINDS, "transcripts")
 _MODEL_FILES = ("model.json", "weights.safetensors", "README.md")
 _MAYBE_EDITED = ""  # equal to no digest
 

@@ -111,6 +111,9 @@ class FilterSettings(Section):
     tasks: Names | None = None
     min_seconds: Weight = 0
 
+    def keeps_task(self, task: str | None) -> bool:
+        return not self.tasks or (task or "").casefold() in map(str.casefold, self.tasks)
+
 
 class ItemSettings(Section):
     columns: Distinct[str] = Field(min_length=1)

@@ -41,8 +41,7 @@ def read_docx(source: Source, known: Known) -> list[Turn]:
     with source.open(limits.TRANSCRIPT_BYTES) as (file, _):
         content = io.BytesIO(file.read())
     try:
-        unpacked = sum(entry.file_size for entry in zipfile.ZipFile(content).infolist())
-        limits.refuse_size(unpacked, _WORD_XML_BYTES)
+        limits.refuse_unpacked_size(zipfile.ZipFile(content), _WORD_XML_BYTES)
         text = "\n".join(_word_lines(Document(content).element.body))
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError):
         raise DamagedInputError(
