@@ -39,12 +39,14 @@ features:
     keep_tokens: false  # true writes the words, as token ids, to features/ and the store
   transcription:  # for corpora with `transcribe: true`
     model: whisper-small  # or whisper-large-v3-turbo, whisper-tiny, or a model's folder
+  plugins: {}  # your own kinds, as in level: {extractor: "my_lab.level:Level", settings: {}}
 
 severity:
   preset: default  # or paper: the published settings, wherever a value below is its default
   corpora: [interviews-en] # each is trained and tested by itself
   transfers: {}  # train on one corpus and test on another, as in a-to-b: {train: a, test: b}
-  modalities: [voice, face, appearance, text]  # of these, each corpus uses those it has
+  modalities: all  # or some, such as [voice, text]; of these, each corpus uses those it has
+  methods: {}  # your own, as in svr: {estimator: "sklearn.svm:SVR", settings: {C: 1.0}}
   seeds: [0]  # everything is trained again for each
   folds: 5  # of cross-validation by subject, for a corpus with no split of its own
   repeats: 1  # of that cross-validation
@@ -96,6 +98,7 @@ sequential:
   orders:     # a name for each list of corpora, learned first to last
     main: [interviews-en, diaries-es, posts-zh, letters-de]
   modalities: [text]  # of these, each corpus uses those it has; voice, face and appearance too
+  methods: {}  # your own, as in sgd: {estimator: "sklearn.linear_model:SGDClassifier"}
   by_recording: []  # corpora in which each recording is a sample, not each visit
   seeds: [0]  # each also draws its own held-out subjects
   test_share: 0.3  # of subjects, for a corpus with no split of its own

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import evimood
-from evimood.experiments.splits import subject_folds
+from evimood.evaluation.splits import subject_folds
 from evimood.extractors.face.columns import DESCRIPTORS
 from evimood.settings.scales import SCALES
 from evimood.statistics.blending import fit_blend

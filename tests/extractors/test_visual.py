@@ -6,12 +6,12 @@ from safetensors.torch import load_file
 from torchvision.models import resnet50
 from torchvision.transforms.functional import normalize, to_tensor
 
+from evimood.extraction.running import tasks_for
 from evimood.extractors.face.columns import DESCRIPTORS
 from evimood.extractors.face.models import load_models
 from evimood.extractors.face.regions import aligned_crop
 from evimood.extractors.face.tracking import Tracker
 from evimood.extractors.requests import Input, Request
-from evimood.extractors.running import tasks_for
 from evimood.media.sources import Source
 from evimood.runtime.weights import FACE_MODELS, RESNET, fetch, weights_folder
 from evimood.study.creating import DEMO

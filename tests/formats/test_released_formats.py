@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from evimood.errors import EvimoodError
-from evimood.experiments.sequential.model import SequentialModel
-from evimood.experiments.severity.model import SeverityModel
-from evimood.experiments.visits import all_visits
-from evimood.extractors.datasets import Features
+from evimood.evaluation.sequential.model import SequentialModel
+from evimood.evaluation.severity.model import SeverityModel
+from evimood.evaluation.visits import all_visits
+from evimood.extraction.published import Features
 from evimood.runtime.files import read_json, write_json
 
 FIRST = Path(__file__).parent / "version-1"

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow.parquet as pq
 
 import evimood
-from evimood.experiments.overlap import overlaps, sketch
-from evimood.extractors.datasets import Features
+from evimood.evaluation.overlap import overlaps, sketch
+from evimood.extraction.published import Features
 from evimood.extractors.recipes import feature_recipes
 from evimood.extractors.requests import Input, Requester
 from evimood.media.sources import Source

@@ -10,7 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 import evimood
-from evimood.experiments.jobs import MODELLING_CODE
+from evimood.evaluation.jobs import MODELLING_CODE
 from evimood.extractors import recipes
 from evimood.runtime import code, weights
 from evimood.runtime.layout import Study
@@ -54,7 +54,17 @@ OTHER_VALUES = {
     "weights": "elsewhere",
 }
 # These need other settings or files with them, and are varied below or in their own tests.
-NOT_ALONE = {"model", "enabled", "top_layers", "output", "pairs", "unseen", "transfers"}
+NOT_ALONE = {
+    "model",
+    "enabled",
+    "top_layers",
+    "output",
+    "pairs",
+    "unseen",
+    "transfers",
+    "methods",
+    "plugins",
+}
 
 
 def leaves(section, prefix=""):
@@ -148,8 +158,8 @@ def test_weights_and_extractor_versions(own, monkeypatch):
         ("corpora/errata.toml", {"extract"}, set()),
         ("networks/wavelets.py", {"severity"}, {"severity.training"}),
         ("networks/alignment.py", {"sequential"}, {"sequential.passages"}),
-        ("experiments/severity/ensemble.py", {"severity"}, set()),
-        ("experiments/sequential/contribution.py", {"sequential"}, {"sequential.passages"}),
+        ("evaluation/severity/ensemble.py", {"severity"}, set()),
+        ("evaluation/sequential/contribution.py", {"sequential"}, {"sequential.passages"}),
         ("reporting/figures.py", {"report"}, set()),
         ("reporting/templates/style.css", {"report"}, set()),
         ("runtime/pool.py", set(), set()),
@@ -159,7 +169,7 @@ def test_each_component_of_the_code(own, monkeypatch, request, file, stages, fit
     def keys():
         names = ("severity.training", "sequential.passages")
         return {
-            name: code.code_digest(f"evimood.experiments.{name}", MODELLING_CODE) for name in names
+            name: code.code_digest(f"evimood.evaluation.{name}", MODELLING_CODE) for name in names
         }
 
     before, old_keys, text = fingerprints(own), keys(), code._text

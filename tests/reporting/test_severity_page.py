@@ -1,6 +1,6 @@
 import pytest
 
-from evimood.experiments.severity.summary import summarise_severity
+from evimood.evaluation.severity.summary import summarise_severity
 from evimood.reporting.blocks import Figure, Table
 from evimood.reporting.severity import page
 from evimood.reporting.severity.results import SeverityResults

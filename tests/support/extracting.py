@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from evimood.extraction.running import tasks_for
 from evimood.extractors.entries import stored_outcome
 from evimood.extractors.recipes import chosen_models, feature_recipes, needed_weights
 from evimood.extractors.requests import Input, Request
-from evimood.extractors.running import tasks_for
 from evimood.media.sources import Source
 from evimood.runtime.layout import Study
 from evimood.runtime.weights import fetch, weights_folder

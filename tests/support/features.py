@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from evimood.corpora.manifest import Corpus, Recording
-from evimood.experiments.sequential.plan import SequentialPlan
-from evimood.experiments.severity.protocol import SeverityExperiment
-from evimood.extractors.datasets import Features, write_features
+from evimood.evaluation.sequential.plan import SequentialPlan
+from evimood.evaluation.severity.protocol import SeverityExperiment
+from evimood.extraction.published import Features, write_features
+from evimood.extraction.running import Result
 from evimood.extractors.entries import embedding_type, stored_outcome, timed_schema, writing
 from evimood.extractors.face import columns
 from evimood.extractors.requests import Input, Request
-from evimood.extractors.running import Result
 from evimood.media.sources import Source
 from evimood.runtime.store import Store, is_stored
 from evimood.runtime.weights import weights_folder

@@ -1,6 +1,6 @@
 import numpy as np
 
-from evimood.experiments.sequential.samples import Sample
+from evimood.evaluation.sequential.samples import Sample
 
 
 def sample_of(rows, labels):

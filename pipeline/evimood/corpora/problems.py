@@ -10,7 +10,7 @@ from evimood.media.sources import Source
 @dataclass(frozen=True)
 class Problem:
     reason: str
-    may_pass: bool = False  # worth trying again with the same files
+    is_transient: bool = False  # worth trying again with the same files
     is_unknown_speaker: bool = False
 
     @classmethod
@@ -23,4 +23,4 @@ class Problem:
             return cls(f"{name}: there is no such file. Mend the path, or restore the file")
         if isinstance(error, IsADirectoryError):
             return cls(f"{name}: it is a folder. Name a file")
-        return cls(f"{name}: it cannot be read ({error.strerror}). Check access", may_pass=True)
+        return cls(f"{name}: it cannot be read ({error.strerror}). Check access", is_transient=True)

@@ -14,7 +14,7 @@ from evimood.extractors.face.models import FaceModels, load_models
 from evimood.extractors.face.tracking import Face, Tracker, tracking_passes, tracking_rate
 from evimood.extractors.requests import Request
 from evimood.media.video import open_video
-from evimood.runtime.ahead import running_ahead
+from evimood.runtime.prefetch import prefetch
 from evimood.runtime.weights import FACE_MODELS
 from evimood.runtime.worker import Context
 
@@ -52,7 +52,7 @@ def _run_pass(
     for output in outputs:
         output.start()
     # With cores to spare, decoding, tracking and measuring overlap.
-    ahead: Callable = running_ahead if context.threads > 1 else nullcontext
+    ahead: Callable = prefetch if context.threads > 1 else nullcontext
     with (
         open_video(request.input.sources[0], max(1, context.threads // 2)) as video,
         ahead(video.frames(rate) if video else iter(())) as decoded,

@@ -16,12 +16,11 @@ from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 
 from evimood.errors import EvimoodError
+from evimood.extraction.engine import Extracted, require_some_success
+from evimood.extraction.running import tally
 from evimood.extractors.entries import STATUSES
-from evimood.extractors.extraction import Extracted, require_some_success
-from evimood.extractors.running import tally
 from evimood.runtime import progress
 from evimood.runtime.layout import Study
-from evimood.settings.base import KINDS, known_kinds
 from evimood.stages import extract
 
 _RETRY_SECONDS = [5.0, 30.0]
@@ -37,19 +36,19 @@ def extract_features(
 ) -> str:
     """Fills the store and publishes features/. By default, for every corpus and kind."""
     names = corpus.replace(",", " ").split() if isinstance(corpus, str) else corpus
-    return _extract(study, names, kinds or list(KINDS))
+    return _extract(study, names, kinds)
 
 
 @flow(name="run-study")
 def run_study(study: str = ".") -> None:
     """What `dvc repro` does."""
     _stage("scan", study)
-    _extract(study, [], list(KINDS))
+    _extract(study, [], "")
     for name in "severity", "sequential", "report":
         _stage(name, study)
 
 
-def _may_pass(task: Any, run: Any, state: Any) -> bool:
+def _is_transient(task: Any, run: Any, state: Any) -> bool:
     return isinstance(state.result(raise_on_failure=False), PassingFailureError | OSError)
 
 
@@ -58,15 +57,15 @@ def _may_pass(task: Any, run: Any, state: Any) -> bool:
     cache_policy=NO_CACHE,
     retries=len(_RETRY_SECONDS),
     retry_delay_seconds=_RETRY_SECONDS,
-    retry_condition_fn=_may_pass,
+    retry_condition_fn=_is_transient,
 )
 def _extract(study: str, names: list[str], kinds: str | list[str]) -> str:
     with _shown_in_prefect():
-        extracted = extract.extract_corpora(Study.open(study), names, known_kinds(kinds))
+        extracted = extract.extract_corpora(Study.open(study), names, kinds)
     create_table_artifact(list(_quality(extracted)), "quality", "Recordings by status")
     results = [result for own in extracted for result in own.results.values()]
     get_run_logger().info(tally(results))
-    passing = sum(result.may_pass for result in results)
+    passing = sum(result.is_transient for result in results)
     # After the last try the run goes on, as DVC's does, and the next run tries those again.
     if passing and task_run.run_count <= len(_RETRY_SECONDS):
         raise PassingFailureError(f"{passing} extractions failed for a reason that may pass")

@@ -36,7 +36,7 @@ class Column:
     def show(self, cell: Cell) -> str:
         if cell is None or isinstance(cell, str):
             return cell or ("" if self.digits is None else "–")
-        shown = with_bounds if isinstance(cell, list) else number
+        shown = with_bounds if isinstance(cell, list | tuple) else number
         return shown(cell, self.digits or 0, self.is_share)
 
 

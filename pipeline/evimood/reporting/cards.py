@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from evimood.experiments.model_files import describe_model
+from evimood.evaluation.model_files import describe_model
 from evimood.reporting.severity.results import SeverityResults
 from evimood.reporting.wording import listed, percent, population, with_ci
 from evimood.runtime.files import write_text

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evimood.extractors.datasets import Features
+from evimood.extraction.published import Features
 from evimood.extractors.entries import STATUSES
 from evimood.media.participant import NAMES_FOLLOW
 from evimood.reporting import figures
@@ -15,7 +15,7 @@ from evimood.reporting.blocks import Block, Column, Figure, Heading, Table, coun
 from evimood.reporting.speakers import speakers_table
 from evimood.reporting.wording import counted, listed
 from evimood.runtime.digests import digest
-from evimood.statistics.bootstrap import resampled, with_interval
+from evimood.statistics.bootstrap import Estimate, resampled, with_interval
 from evimood.statistics.metrics import correlation
 
 _NOTABLE_CORRELATION, _FEWEST_TO_CORRELATE = 0.2, 10
@@ -61,7 +61,7 @@ class CorpusReport:
         )
 
     @cached_property
-    def shortcuts(self) -> dict[str, tuple[int, list[float] | None]]:
+    def shortcuts(self) -> dict[str, tuple[int, Estimate | None]]:
         """Spearman's correlation of each with the outcome, and the visits behind it."""
         visits = self.visits.assign(female=self.visits.gender.map({"female": 1, "male": 0}))
         titles = {
@@ -101,7 +101,7 @@ class CorpusReport:
         notable = [
             title.lower()
             for title, (_, rho) in self.shortcuts.items()
-            if rho and abs(rho[0]) >= _NOTABLE_CORRELATION and rho[1] * rho[2] > 0
+            if rho and abs(rho.value) >= _NOTABLE_CORRELATION and rho.low * rho.high > 0
         ]
         if notable:
             yield f"The {self.outcome} can be partly told from these alone: {listed(notable)}."

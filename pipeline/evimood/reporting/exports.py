@@ -51,7 +51,8 @@ def panel_names(figure: Figure) -> list[str]:
 def write_csv(table: Table, path: Path) -> None:
     """An interval takes two more columns. The byte-order mark lets Excel read any script."""
     are_wide = [
-        any(isinstance(row[n], list) for row in table.rows) for n in range(len(table.columns))
+        any(isinstance(row[n], list | tuple) for row in table.rows)
+        for n in range(len(table.columns))
     ]
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
@@ -69,9 +70,9 @@ def write_csv(table: Table, path: Path) -> None:
 
 
 def _value_and_ends(cell: Cell) -> list[Cell]:
-    if not isinstance(cell, list):
+    if not isinstance(cell, list | tuple):
         return [cell, None, None]
-    return cell if has_bounds(cell) else [cell[0], None, None]
+    return list(cell) if has_bounds(cell) else [cell[0], None, None]
 
 
 def as_spreadsheet_text(text: str) -> str:

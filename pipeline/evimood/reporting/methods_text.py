@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from evimood.reporting.exports import latex_text
+from evimood.reporting.feature_methods import feature_sentences
 from evimood.reporting.severity.results import SeverityResults
-from evimood.reporting.speakers import selection_sentences
 from evimood.reporting.stored import Stored
 from evimood.reporting.wording import counted, listed, percent
 from evimood.statistics.bootstrap import RESAMPLES
 
-_CHOSEN_WEIGHTS = "weights of the authors' choice"
 _CITATION = r"\[([a-z]+\d{4}|evidep|silero|mediapipe)\]"
 
 
@@ -35,16 +34,9 @@ class Methods:
 
 
 def methods_text(stored: Stored) -> Methods:
-    recipes = {r["extractor"]: r for own in stored.corpora for r in own.features.recipes.values()}
     opening = f"Recordings were processed with Evimood {version('evimood')}."
-    features = [own.features for own in stored.corpora]
-    sentences = [opening, *selection_sentences(features)]
-    if whisper := next(filter(None, (own.transcript_recipe for own in features)), None):
-        sentences.append(
-            "Where a recording had no transcript, that speech was transcribed with Whisper "
-            f"[radford2023] ({whisper['weights'].get('origin', _CHOSEN_WEIGHTS)})."
-        )
-    paragraphs = [" ".join([*sentences, *(_features(name, own) for name, own in recipes.items())])]
+    features = [corpus.features for corpus in stored.corpora]
+    paragraphs = [" ".join([opening, *feature_sentences(features)])]
     paragraphs += map(_severity, stored.severity)
     paragraphs += (" ".join(_sequential(own)) for own in stored.orders.values())
     paragraphs.append(
@@ -59,38 +51,6 @@ def bibliography(methods: Methods) -> str:
     text = Path(__file__).with_name("references.bib").read_text(encoding="utf-8")
     entries = {re.split("[{,]", entry)[1]: entry for entry in text.strip().split("\n\n")}
     return "\n\n".join(entries[key] for key in methods.citations) + "\n"
-
-
-def _features(extractor: str, recipe: dict[str, Any]) -> str:
-    rate = f"{recipe.get('frames_per_second', 0):g} frames a second"
-    match extractor:
-        case "voice":
-            return (
-                "Stretches of speech were found with Silero VAD [silero], and described at "
-                "100 Hz by the eGeMAPSv02 low-level descriptors [eyben2016] from openSMILE "
-                "[eyben2010], and by 13 MFCCs and their deltas from librosa [mcfee2015]."
-            )
-        case "face":
-            return (
-                f"Faces were tracked at up to {rate} with MediaPipe's models [mediapipe], and head "
-                "pose, gaze and action units were estimated from the landmarks."
-            )
-        case "openface":
-            return (
-                "Head pose, gaze and action units were read from OpenFace files [baltrusaitis2018]."
-            )
-        case "appearance":
-            network = "an ONNX model" if recipe["architecture"] == "onnx" else "ResNet-50 [he2016]"
-            origin = recipe["weights"].get("origin", _CHOSEN_WEIGHTS)
-            return (
-                f"Aligned {recipe['pixels']} px face crops were embedded at {rate} by {network} "
-                f"({origin})."
-            )
-    rounded = ", with most matrix products in 8-bit integers" * (recipe["precision"] == "mixed")
-    return (
-        "Each sentence was embedded as the mean last state of multilingual BERT [devlin2019]"
-        f"{rounded}."
-    )
 
 
 def _severity(own: SeverityResults) -> str:

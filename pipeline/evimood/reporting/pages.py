@@ -75,7 +75,9 @@ def _shown(rows: Sequence[Sequence[Cell]], table: Table) -> list[list[str]]:
 
     def show(column: Column, cell: Cell) -> str:
         return (
-            column.show(cell).replace(" (", "\n(") if isinstance(cell, list) else column.show(cell)
+            column.show(cell).replace(" (", "\n(")
+            if isinstance(cell, list | tuple)
+            else column.show(cell)
         )
 
     return [list(map(show, table.columns, row)) for row in rows]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from evimood.extractors.datasets import Features
+from evimood.extraction.published import Features
 from evimood.media.participant import SpeakerTotal, shares_of
 from evimood.media.transcripts.names import is_anonymous
 from evimood.reporting.blocks import Column, Table, count, share, text

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from evimood.extractors.datasets import Features
+from evimood.extraction.published import Features
 from evimood.reporting.data import CorpusReport
 from evimood.reporting.severity.results import SeverityResults
 from evimood.runtime.files import read_json

@@ -5,7 +5,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from evimood.runtime.digests import digest
+from evimood.runtime.digests import digest, file_digest
 
 PACKAGE = Path(__file__).parents[1]
 _ASSETS = {".html", ".css", ".js", ".toml", ".bib"}
@@ -18,6 +18,14 @@ def code_digest(module: str, within: tuple[str, ...], with_tasks: bool = False) 
     `with_tasks` also follows the functions that it names for workers to run.
     """
     return digest({name: _text(name) for name in code_files(module, within, with_tasks)})
+
+
+def source_digest(file: Path) -> str:
+    """Of a Python file, whatever its comments and layout."""
+    try:
+        return digest(ast.unparse(ast.parse(file.read_bytes())))
+    except SyntaxError:
+        return file_digest(file)
 
 
 @cache

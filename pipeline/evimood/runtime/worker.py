@@ -63,7 +63,11 @@ class Task:
 
 
 class TaskError(Exception):
-    """A task failed for a reason that may pass, such as a crash or a full disk."""
+    """A task failed. A crash or a full disk is transient; a bug in the code is not."""
+
+    def __init__(self, cause: str, is_transient: bool = True) -> None:
+        super().__init__(cause)
+        self.is_transient = is_transient
 
 
 class Worker:
@@ -174,4 +178,4 @@ def _attempt(task: Task, context: Context) -> tuple[str, Any]:
     except Exception as error:
         # A library's message can quote the transcript, so only the place is shown.
         traceback.print_tb(error.__traceback__)
-        return "raised", TaskError(f"an unexpected {type(error).__name__}")
+        return "raised", TaskError(f"an unexpected {type(error).__name__}", is_transient=False)

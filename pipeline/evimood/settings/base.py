@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import reduce
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from evimood.errors import EvimoodError, suggest
 
-Kind = Literal["voice", "face", "appearance", "text"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+Kind = str
+KINDS: tuple[Kind, ...] = ("voice", "face", "appearance", "text")
 
 Item = TypeVar("Item")
 Own = TypeVar("Own", bound="Section")
@@ -23,6 +23,19 @@ def _folder_name(name: str) -> str:
             f"'{name}' cannot name a folder. Use up to 64 letters, digits, '-' and '_'."
         )
     return name
+
+
+def _import_path(path: str) -> str:
+    module, _, name = path.partition(":")
+    if not all(map(str.isidentifier, [*module.split("."), *name.split(".")])):
+        raise ValueError(f"'{path}' does not name a class. Write module:Class, as in my_lab:Model.")
+    return path
+
+
+def _known_kind(kind: str) -> str:
+    if kind not in KINDS:
+        raise ValueError(f"'{kind}' is not a kind of feature. {suggest(kind, KINDS)}")
+    return kind
 
 
 def _distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
@@ -39,6 +52,7 @@ def _not_a_flag(value: Any) -> Any:
 
 
 Name = Annotated[str, AfterValidator(_folder_name)]
+ImportPath = Annotated[str, AfterValidator(_import_path)]
 Distinct = Annotated[tuple[Item, ...], AfterValidator(_distinct)]
 Whole = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
@@ -48,7 +62,7 @@ Weight = Annotated[Number, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 ProperShare = Annotated[Number, Field(gt=0, lt=1)]
 Seeds = Annotated[Distinct[Annotated[Whole, Field(lt=2**31)]], Field(min_length=1)]
-Kinds = Annotated[Distinct[Kind], Field(min_length=1)]
+Kinds = Annotated[Distinct[Annotated[Kind, AfterValidator(_known_kind)]], Field(min_length=1)]
 
 
 def known_kinds(kinds: str | Iterable[str]) -> list[Kind]:

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
-from evimood.settings.base import Count, Positive, ProperShare, Section, Weight
+from evimood.settings.base import Count, ImportPath, Name, Positive, ProperShare, Section, Weight
 
 
 class VoiceSettings(Section):
@@ -43,12 +43,18 @@ class TranscriptionSettings(Section):
     model: str = "whisper-small"
 
 
+class PluginSettings(Section):
+    extractor: ImportPath
+    settings: dict[str, JsonValue] = {}
+
+
 class FeatureSettings(Section):
     voice: VoiceSettings = VoiceSettings()
     face: FaceSettings = FaceSettings()
     appearance: AppearanceSettings = AppearanceSettings()
     text: TextSettings = TextSettings()
     transcription: TranscriptionSettings = TranscriptionSettings()
+    plugins: dict[Name, PluginSettings] = {}
 
     @model_validator(mode="after")
     def _crops_come_from_tracked_frames(self) -> Self:

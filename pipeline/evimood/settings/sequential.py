@@ -20,8 +20,13 @@ from evimood.settings.base import (
     Whole,
     switches,
 )
+from evimood.settings.methods import MethodSettings, not_named
 
 COMPARISONS = ("summed", "unprotected", "dil-mdd", "replay", "generative-replay", "ewc", "lwf")
+BUILT_IN_METHODS = (
+    *("evimood", "udil-dd", "fine-tune", "pooled", "majority", "length", "mme", "dann", "daln"),
+    *COMPARISONS,
+)
 
 
 class ClassifierSettings(Section):
@@ -50,6 +55,7 @@ class SequentialSettings(Section):
     preset: Preset = "default"
     orders: dict[Name, Distinct[Name]] = {}
     modalities: Kinds = ("text",)
+    methods: Annotated[dict[Name, MethodSettings], not_named(BUILT_IN_METHODS)] = {}
     by_recording: Distinct[Name] = ()
     seeds: Seeds = (0,)
     test_share: ProperShare = 0.3

@@ -1,12 +1,12 @@
 """The `severity` section: EviDep and the protocol around it."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from evimood.settings.ablations import EVIDEP_ABLATIONS, EVIDEP_SWEEPS, INTERVAL_METHODS
 from evimood.settings.base import (
-    KINDS,
     Count,
     Distinct,
     Kinds,
@@ -21,6 +21,10 @@ from evimood.settings.base import (
     Whole,
     switches,
 )
+from evimood.settings.methods import MethodSettings, not_named
+
+BASELINES = ("ridge", "median", "local-median", "gender")
+BUILT_IN_METHODS = ("evimood", "evidep", *BASELINES, *INTERVAL_METHODS)
 
 
 class SegmentSettings(Section):
@@ -92,7 +96,8 @@ class SeveritySettings(Section):
     preset: Preset = "default"
     corpora: Distinct[Name] = ()
     transfers: dict[Name, Transfer] = {}
-    modalities: Kinds = KINDS
+    modalities: Kinds | Literal["all"] = "all"
+    methods: Annotated[dict[Name, MethodSettings], not_named(BUILT_IN_METHODS)] = {}
     seeds: Seeds = (0,)
     folds: Count = Field(default=5, gt=1)
     repeats: Count = 1
@@ -106,6 +111,9 @@ class SeveritySettings(Section):
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
     fine_tuning: FineTuningSettings = FineTuningSettings()
+
+    def chosen_kinds(self, kinds: Iterable[str]) -> list[str]:
+        return [kind for kind in kinds if self.modalities == "all" or kind in self.modalities]
 
     @property
     def studies(self) -> dict[str, tuple[str, ...]]:

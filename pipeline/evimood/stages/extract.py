@@ -5,28 +5,30 @@ from pathlib import Path
 from uuid import uuid4
 
 from evimood.corpora.reading import read_corpora, require_readable
-from evimood.extractors.extraction import Extracted, Extraction, require_some_success
-from evimood.extractors.recipes import chosen_models, feature_recipes, transcript_recipe
-from evimood.extractors.running import tally
+from evimood.extraction.engine import Extracted, Extraction, require_some_success
+from evimood.extraction.running import tally
 from evimood.runtime.digests import digest
 from evimood.runtime.files import write_text
 from evimood.runtime.layout import Study
 from evimood.runtime.outputs import publishing, written_in
 from evimood.runtime.progress import say
 from evimood.runtime.usage import key_of, record_use, using
-from evimood.settings.base import KINDS, Kind
 
 _MOST_FAILURES_SHOWN = 10
 
 
-def run(study: Study, names: Sequence[str] = (), kinds: Sequence[Kind] = KINDS) -> list[Extracted]:
+def run(
+    study: Study, names: Sequence[str] = (), kinds: str | Sequence[str] = ()
+) -> list[Extracted]:
     """Of all corpora, or of those named."""
     extracted = extract_corpora(study, names, kinds)
     require_some_success(extracted)
     return extracted
 
 
-def extract_corpora(study: Study, names: Sequence[str], kinds: Sequence[Kind]) -> list[Extracted]:
+def extract_corpora(
+    study: Study, names: Sequence[str], kinds: str | Sequence[str]
+) -> list[Extracted]:
     corpora = list(read_corpora(study, names).values())
     for corpus in corpora:
         require_readable(corpus, study.store.digest_memo)
@@ -36,19 +38,13 @@ def extract_corpora(study: Study, names: Sequence[str], kinds: Sequence[Kind]) -
         keys.update(map(key_of, entries))
         record_use(study, "extract", keys, is_whole=False)
 
-    extraction = Extraction(
-        study,
-        feature_recipes(study),
-        chosen_models(study),
-        lambda corpus: transcript_recipe(study, corpus.settings.language),
-        record,
-    )
+    extraction = Extraction.of(study, record)
     with using(study.store):
         extracted = extraction.run(corpora, kinds)
         _publish(study, extracted)
-        record_use(study, "extract", keys, is_whole=not names and set(kinds) == set(KINDS))
+        record_use(study, "extract", keys, is_whole=not names and not kinds)
     results = [result for own in extracted for result in own.results.values()]
-    if any(result.may_pass for result in results):
+    if any(result.is_transient for result in results):
         write_text(study.retry_token, uuid4().hex)
     print(tally(results))
     return extracted

@@ -4,24 +4,30 @@ It runs every time and rewrites four small files. DVC then runs just the stages 
 changed, so raw paths stay out of dvc.lock and one dvc.yaml serves every study.
 """
 
-from dataclasses import asdict
 from typing import Any
 
 from evimood.corpora.manifest import Corpus
-from evimood.corpora.reading import read_corpora, require_readable
+from evimood.corpora.reading import read_corpora
 from evimood.errors import EvimoodError, raise_problems
-from evimood.experiments.eligibility import sequential_obstacle, severity_obstacle
-from evimood.extractors.recipes import feature_recipes, transcript_recipe
+from evimood.evaluation.eligibility import sequential_obstacle, severity_obstacle
+from evimood.extraction.fingerprint import corpus_fingerprint, require_transcribable
 from evimood.runtime.code import code_digest
-from evimood.runtime.digests import digest
 from evimood.runtime.files import write_json
 from evimood.runtime.layout import Study
 from evimood.runtime.outputs import start_ledger
 
 # The layers in which a stage's imports are followed. `runtime` decides how, never what.
-_MODELLING = ("stages", "reporting", "experiments", "networks", "statistics", "extractors.datasets")
+_MODELLING = ("stages", "reporting", "evaluation", "networks", "statistics", "extraction.published")
 CODE_LAYERS = {
-    "extract": ("stages", "extractors", "corpora", "media", "settings.corpora", "settings.scales"),
+    "extract": (
+        "stages",
+        "extraction",
+        "extractors",
+        "corpora",
+        "media",
+        "settings.corpora",
+        "settings.scales",
+    ),
     "severity": (*_MODELLING, "extractors.appearance.backbones", "settings"),
     "sequential": (*_MODELLING, "extractors.mbert", "settings"),
     "report": (*_MODELLING, "settings"),
@@ -42,8 +48,9 @@ def fingerprints(study: Study) -> dict[str, dict[str, Any]]:
     retry = study.retry_token
     inputs: dict[str, dict[str, Any]] = {
         "extract": {
-            "corpora": {name: _corpus_digest(study, corpus) for name, corpus in corpora.items()},
-            "recipes": digest(feature_recipes(study)),
+            "corpora": {
+                name: corpus_fingerprint(study, corpus) for name, corpus in corpora.items()
+            },
             "retry": retry.read_text(encoding="utf-8") if retry.exists() else None,
         },
         "severity": {"settings": params.severity.model_dump(mode="json")},
@@ -77,25 +84,3 @@ def require_runnable(study: Study, corpora: dict[str, Corpus]) -> None:
         and (obstacle := sequential_obstacle(corpora[name], params.sequential))
     ]
     raise_problems("Cannot run the experiments in params.yaml", problems)
-
-
-def require_transcribable(study: Study, corpus: Corpus) -> None:
-    try:
-        if corpus.settings.transcribe:
-            transcript_recipe(study, corpus.settings.language)
-    except EvimoodError as error:
-        raise EvimoodError(f"Cannot transcribe corpora.{corpus.name}. {error}") from None
-
-
-def _corpus_digest(study: Study, corpus: Corpus) -> str:
-    settings, contents = corpus.settings, require_readable(corpus, study.store.digest_memo)
-    return digest(
-        {
-            "settings": settings.model_dump(),
-            "scale": corpus.scale and asdict(corpus.scale),
-            "notes": corpus.notes,
-            "recordings": [repr(recording) for recording in corpus.recordings],
-            "contents": {str(path): str(content) for path, content in contents.items()},
-            "transcripts": settings.transcribe and transcript_recipe(study, settings.language),
-        }
-    )

@@ -1,6 +1,7 @@
 """The bootstrap and the permutation test, which resample people and not rows."""
 
 from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,19 @@ _WEIGHTS_AT_ONCE = 2_000_000
 
 # From weights of shape (resamples, rows) to each named statistic's value in each resample.
 Statistics = Callable[[np.ndarray], Mapping[str, np.ndarray]]
+
+
+class Estimate(NamedTuple):
+    """A figure and the ends of its 95% interval. In JSON it is a list of the three."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def has_bounds(self) -> bool:
+        """One that is the same in every resample, as an AUROC of 1 is, is not thereby certain."""
+        return self.high - self.low > 1e-12
 
 
 def resampled(statistics: Statistics, subjects: np.ndarray, seed: int = 0) -> dict[str, np.ndarray]:
@@ -21,21 +35,22 @@ def resampled(statistics: Statistics, subjects: np.ndarray, seed: int = 0) -> di
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def with_interval(values: np.ndarray) -> list[float] | None:
+def with_interval(values: np.ndarray) -> Estimate | None:
     """From `resampled`: the statistic and its 95% percentile interval. None if it is undefined."""
     if not np.isfinite(values[0]):
         return None
-    return [float(values[0]), *np.quantile(values[np.isfinite(values)], [0.025, 0.975]).tolist()]
+    low, high = np.quantile(values[np.isfinite(values)], [0.025, 0.975]).tolist()
+    return Estimate(float(values[0]), low, high)
 
 
-def with_intervals(statistics: Mapping[str, np.ndarray]) -> dict[str, list[float] | None]:
+def with_intervals(statistics: Mapping[str, np.ndarray]) -> dict[str, Estimate | None]:
     return {name: with_interval(values) for name, values in statistics.items()}
 
 
-def share_with_interval(values: np.ndarray, subjects: int) -> list[float] | None:
+def share_with_interval(values: np.ndarray, subjects: int) -> Estimate | None:
     """A share of 0 or 1 is the same in every resample, so it gets Clopper and Pearson's bound."""
     reach = 0.025 ** (1 / subjects)
-    unanimous = {0.0: [0.0, 0.0, 1 - reach], 1.0: [1.0, reach, 1.0]}
+    unanimous = {0.0: Estimate(0.0, 0.0, 1 - reach), 1.0: Estimate(1.0, reach, 1.0)}
     return unanimous.get(values[0]) or with_interval(values)
 
 
@@ -43,7 +58,7 @@ def mean_of(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights @ values / weights.sum(axis=-1)
 
 
-def mean_with_interval(values: np.ndarray, subjects: np.ndarray) -> list[float] | None:
+def mean_with_interval(values: np.ndarray, subjects: np.ndarray) -> Estimate | None:
     return with_interval(resampled(lambda own: {"": mean_of(values, own)}, subjects)[""])
 
 

@@ -10,10 +10,10 @@ from evimood.corpora.problems import Problem
 from evimood.corpora.reading import LAYOUTS, read_corpora
 from evimood.corpora.speech import read_all_speech
 from evimood.errors import EvimoodError
-from evimood.experiments.eligibility import sequential_obstacle, severity_obstacle
+from evimood.evaluation.eligibility import sequential_obstacle, severity_obstacle
+from evimood.extraction.fingerprint import require_transcribable
 from evimood.runtime.layout import Study
 from evimood.settings.params import Params
-from evimood.stages.scan import require_transcribable
 from evimood.study.editing import ParamsEditor
 
 _FIRST_ORDER = "main"

@@ -1,0 +1,1 @@
+"""The engine that runs extractors: planning, running and publishing."""

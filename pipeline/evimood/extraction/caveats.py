@@ -1,0 +1,47 @@
+"""What only a recording's other files can say about one kind's result."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from evimood.corpora.manifest import Recording
+from evimood.corpora.speech import Speech
+from evimood.extraction.running import Result
+from evimood.media.probing import stated_seconds
+from evimood.settings.base import Kind
+
+_LEAST_COVERED = 0.9
+
+
+def with_caveats(
+    results: Mapping[Kind, Result], recording: Recording, speech: Speech
+) -> dict[Kind, Result]:
+    """Of one recording. A stored result knows only its own input."""
+    noted = dict(results)
+    spoken: Kind = "text" if "text" in results else "voice"
+    if spoken in results:
+        noted[spoken] = with_warning(results[spoken], speech.warning)
+    if "face" in results and recording.openface and (sound := recording.sound):
+        seconds = results["voice"].outcome.seconds if "voice" in results else None
+        if seconds is None and sound.member is None:
+            seconds = stated_seconds(sound)
+        noted["face"] = _with_coverage(results["face"], seconds)
+    return noted
+
+
+def with_warning(result: Result, warning: str | None) -> Result:
+    if not warning or result.outcome.status not in {"ok", "empty"}:
+        return result
+    reason = "; ".join(filter(None, [result.outcome.reason, warning]))
+    return replace(result, outcome=replace(result.outcome, reason=reason))
+
+
+def _with_coverage(result: Result, seconds: float | None) -> Result:
+    outcome = result.outcome
+    if not (seconds and outcome.seconds) or outcome.seconds >= _LEAST_COVERED * seconds:
+        return result
+    covered = outcome.seconds / seconds
+    share_tracked = covered * (outcome.share_tracked or 0)
+    return with_warning(
+        replace(result, outcome=replace(outcome, seconds=seconds, share_tracked=share_tracked)),
+        f"the OpenFace file covers {covered:.0%} of the recording's {seconds:.0f} s",
+    )

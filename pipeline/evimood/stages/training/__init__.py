@@ -1,0 +1,1 @@
+"""Running a study's experiments, up to the files that the two training stages publish."""

@@ -1,0 +1,155 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from evimood.errors import EvimoodError
+from evimood.evaluation.sequential.discriminant import Discriminant
+from evimood.evaluation.sequential.domains import Domain
+from evimood.evaluation.sequential.model import SequentialModel
+from evimood.evaluation.sequential.summary import summarise_order
+from support.extracting import RECIPES
+from support.features import finished_sequence, people, planted_features
+from support.samples import sample_of
+
+QUICK = {"classifier": {"width": 16, "epochs": 10, "learning_rate": 0.02}, "trials": 1}
+
+
+def corpora(folder, recordings, kinds=(["text"],) * 3):
+    return [
+        planted_features(folder / f"site{n}" / f"d{n}", recordings, own, direction=n)
+        for n, own in enumerate(kinds)
+    ]
+
+
+def finished(folder, recordings, **settings):
+    return finished_sequence(folder, corpora(folder, recordings), **QUICK | settings)
+
+
+def chances(order, method, stage):
+    return order.predictions.query("method == @method and stage == @stage").probability.to_numpy()
+
+
+@pytest.fixture(scope="module")
+def everything(tmp_path_factory):
+    switches = {"comparisons": "all", "ablations": ["global-threshold"], "pairs": [["d0", "d1"]]}
+    analyses = {"unseen": {"d2": ["d0", "d1"]}, "cohorts": [20], "trials": 2}
+    return finished(tmp_path_factory.mktemp("all"), people(160), **switches, **analyses)
+
+
+def test_every_method_is_tested_on_every_domain_after_every_stage(everything):
+    order = everything.orders["main"]
+    where = ["method", "seed", "stage", "domain", "subject", "visit"]
+    assert list(order.predictions.columns) == [*where, "label", "probability", "uncertainty"]
+    assert order.predictions.groupby(["method", "stage", "domain"]).size().tolist() == [48] * 13 * 9
+    methods = summarise_order(order)["methods"]
+    assert methods.pop("majority")["balanced_accuracy"][0] == 0.5
+    for name, own in methods.items():
+        assert np.diag(own["matrix"]).mean() > 0.65, name
+        value, low, high = own["balanced_accuracy"]
+        assert low < value < high
+        assert own["forgetting"][0] == pytest.approx(
+            np.mean((np.diag(own["matrix"]) - own["matrix"][-1])[:-1])
+        )
+    assert methods["evimood"]["forgetting"][0] <= 0.02
+    assert {name for name, own in methods.items() if own["needs_old_data"]} == {"pooled", "replay"}
+
+
+def test_each_remedy_changes_what_fine_tuning_would_learn(everything):
+    order = everything.orders["main"]
+    finals = {chances(order, method, 3).round(6).tobytes() for method in order.by_method}
+    assert len(finals) == len(order.by_method)
+
+
+def test_the_analyses_find_the_unseen_domain_and_the_kept_rows(everything):
+    found = everything.analyses()
+    adapted = found["pairs"][0]["methods"]
+    assert min(adapted[name]["balanced_accuracy"][0] for name in ("mme", "dann", "daln")) > 0.75
+    assert found["unseen"][0]["methods"]["evimood"]["auroc"][0] > 0.95
+    leaks = {row["method"]: row["step_leverage"]["auroc"] for row in found["cohorts"][0]["rows"]}
+    assert leaks["replay"] > 0.7 > leaks["evimood"]
+
+
+@pytest.mark.parametrize("weight", [0, 0.4])
+def test_udil_is_fine_tuning_plus_alignment_from_the_second_domain_on(tmp_path, weight):
+    order = finished(tmp_path, people(40), alignment={"weight": weight}).orders["main"]
+    gaps = [
+        np.abs(chances(order, "udil-dd", s) - chances(order, "fine-tune", s)).max() for s in (1, 2)
+    ]
+    assert gaps[0] == 0
+    assert (gaps[1] > 1e-3) == (weight > 0)
+
+
+def test_held_out_labels_change_no_prediction_and_no_tuning(tmp_path):
+    original = people(40, tested=10)
+    flipped = [
+        replace(own, label=1 - own.label) if own.split == "test" else own for own in original
+    ]
+    first, second = (
+        finished(tmp_path / name, own, trials=3).orders["main"].predictions.drop(columns="label")
+        for name, own in [("a", original), ("b", flipped)]
+    )
+    pd.testing.assert_frame_equal(first, second)
+
+
+def test_recordings_can_be_samples_and_still_split_by_subject(tmp_path):
+    recordings = [replace(own, visit="1") for own in people(30, visits=2)]
+    recordings = [replace(own, label=int(own.subject) % 2) for own in recordings]
+    order = finished(tmp_path, recordings, by_recording=["d0"]).orders["main"]
+    rows = order.predictions.query("method == 'evimood' and stage == 1")
+    assert rows.groupby(["domain", "subject"]).size().groupby("domain").mean().tolist() == [2, 1, 1]
+
+
+@pytest.mark.parametrize("method", ["evimood", "udil-dd"])
+def test_a_hand_over_with_the_earlier_corpora_gone_gives_the_studys_model(tmp_path, method):
+    sites = corpora(tmp_path, people(60), kinds=[["text", "face"], ["text"], ["text", "face"]])
+    orders = {"main": ["d0", "d1", "d2"], "start": ["d0", "d1"]}
+    plan = finished_sequence(tmp_path, sites, orders=orders, modalities=["face", "text"], **QUICK)
+    plan.orders["start"].model(method).save(tmp_path / "model")
+    rows = plan.orders["main"].predictions.query(
+        "method == @method and stage == 3 and domain == 'd2'"
+    )
+    for gone in "site0", "site1", "store":
+        shutil.rmtree(tmp_path / gone)
+
+    received = SequentialModel.open(tmp_path / "model")
+    domain = Domain(sites[2], received.method.settings)
+    continued = received.continued(domain)
+    found = continued.predict(sites[2], domain.visits[domain.is_held_out(0)])
+    np.testing.assert_allclose(np.transpose(found), rows[["probability", "uncertainty"]], atol=1e-5)
+    assert [own["label"] for own in continued.domains] == ["PHQ-8 of 10 or more"] * 3
+
+
+def test_a_model_refuses_a_corpus_that_it_knows_or_cannot_protect(tmp_path, monkeypatch):
+    model = finished(tmp_path, people(120)).orders["main"].model("evimood")
+
+    def offer(recordings, direction):
+        features = planted_features(
+            tmp_path / str(len(recordings)) / "renamed", recordings, ["text"], None, direction
+        )
+        model.continued(Domain(features, model.method.settings))
+
+    renamed = [replace(own, subject=f"x{own.subject}") for own in people(120)[:-1]]
+    with pytest.raises(EvimoodError, match="already learned renamed, as 'd1'"):
+        offer(renamed, direction=1)
+    with pytest.raises(EvimoodError, match="privacy needs 5"):
+        offer(people(9), direction=4)
+    monkeypatch.setitem(RECIPES, "text", RECIPES["text"] | {"version": 0})
+    with pytest.raises(EvimoodError, match="differ from these in version"):
+        offer(people(40), direction=4)
+
+
+def test_summed_statistics_equal_a_discriminant_of_the_pooled_data():
+    generator, labels = np.random.default_rng(0), np.arange(40) % 2
+    samples = [
+        sample_of(generator.normal(n, 1, (40, 5)) + labels[:, None], labels) for n in range(2)
+    ]
+    rows = np.concatenate([sample.rows for sample in samples])
+    pooled = LinearDiscriminantAnalysis(solver="lsqr").fit(rows, np.tile(labels, 2))
+    summed = Discriminant(shrinkage=1e-9).learned(samples[0]).learned(samples[1])
+    log_odds, _ = summed.predict(sample_of(rows, np.tile(labels, 2)))
+    np.testing.assert_allclose(expit(log_odds), pooled.predict_proba(rows)[:, 1], atol=1e-6)

@@ -1,0 +1,197 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from safetensors.numpy import save
+
+from evimood.errors import EvimoodError
+from evimood.evaluation.severity import training
+from evimood.evaluation.severity.model import SeverityModel
+from evimood.evaluation.severity.protocol import SeverityExperiment
+from evimood.evaluation.severity.summary import summarise_severity
+from evimood.evaluation.visits import NotRunError
+from evimood.runtime.store import Store, discard
+from evimood.runtime.worker import Context
+from evimood.settings.base import changed
+from evimood.settings.severity import SeveritySettings
+from support.extracting import RECIPES
+from support.features import finished_severity, people, planted_features, run_here
+
+SETTINGS = SeveritySettings(
+    folds=3,
+    inner_folds=2,
+    segments={"seconds": 3, "test": 3},
+    network={"width": 8, "embedding_components": 6},
+    training={"updates": 10, "batch_size": 8, "learning_rate": 0.01},
+)
+OUTPUTS = ["estimate", "low", "high", "aleatoric", "epistemic", "probability"]
+
+
+def finished(folder, recordings, changes=None, **options):
+    features = planted_features(folder / "features" / "own", recordings, **options)
+    return finished_severity(folder, [features], changed(SETTINGS, changes or {}))
+
+
+def test_cross_validation_holds_out_each_subject_once_with_all_their_visits(tmp_path):
+    experiment = finished(tmp_path, people(15, visits=2))
+    predictions = experiment.held_out.predictions
+    where = ["method", "seed", "repeat", "fold", "subject", "visit", "score"]
+    assert list(predictions.columns) == where + OUTPUTS
+    methods = ["evimood", "evidep", "ridge", "median", "gender"]
+    assert predictions.method.value_counts().to_dict() == dict.fromkeys(methods, 30)
+    assert (predictions.groupby("subject").fold.nunique() == 1).all()
+    assert "007" in set(predictions.subject)
+    assert predictions.estimate.between(predictions.low, predictions.high).all()
+    assert (predictions.low.min(), predictions.high.max()) == (0, 24)
+    for fit in experiment.fits:
+        parts = (fit.train, fit.validation, fit.test)
+        sides = [set(experiment.visits.subject[part]) for part in parts]
+        assert sum(map(len, sides)) == len(set.union(*sides)) == 15
+    assert experiment.model.about["trained_on"]["subjects"] == 15
+
+
+def test_nothing_is_fitted_on_held_out_data(tmp_path):
+    original, changes = people(30, tested=8), {"interval_methods": "all"}
+    true_scores = {own.recording: own.score for own in original}
+    rescored = [replace(own, score=24.0) if own.split == "test" else own for own in original]
+    first = finished(tmp_path / "a", original, changes)
+    # Every held-out score changes, and so do the features of the last held-out person.
+    second = finished(tmp_path / "b", rescored, changes, severity=true_scores | {"029_0": 500})
+    tables = [
+        own.held_out.predictions.query("subject != '029'")[OUTPUTS] for own in (first, second)
+    ]
+    pd.testing.assert_frame_equal(*tables, atol=1e-5)
+    for own, name in (first, "a"), (second, "b"):
+        own.model.save(tmp_path / name)
+    assert len({(tmp_path / name / "weights.safetensors").read_bytes() for name in "ab"}) == 1
+
+
+def test_the_saved_model_gives_the_studys_own_predictions(tmp_path):
+    experiment = finished(tmp_path, people(24, tested=4))
+    experiment.model.save(tmp_path / "model")
+    rows = experiment.held_out.predictions.query("method == 'evimood'")
+    opened, visits = SeverityModel.open(tmp_path / "model"), [[f"{s}_0"] for s in rows.subject]
+    read = opened.read(experiment.sources[0].features, visits, [None] * 4)
+    found = opened.ensemble.forecasts(*read)["evimood"].columns(experiment.scale, 0.9, 9.5)
+    np.testing.assert_allclose(pd.DataFrame(found), rows[OUTPUTS], atol=1e-4)
+    assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".safetensors"}
+
+
+@pytest.mark.parametrize("trained_on", ["face", "openface"])
+def test_a_model_refuses_face_columns_of_the_other_origin(tmp_path, monkeypatch, trained_on):
+    origins = {name: RECIPES[name] for name in ("face", "openface")}
+    monkeypatch.setitem(RECIPES, "face", origins.pop(trained_on))
+    model = finished(tmp_path, people(12, tested=2)).model
+    monkeypatch.setitem(RECIPES, "face", *origins.values())
+    with pytest.raises(EvimoodError, match="imported from OpenFace files"):
+        model.read(planted_features(tmp_path / "other", people(2)), [["000_0"]], [None])
+
+
+def test_a_fit_is_reused_until_something_that_it_uses_changes(tmp_path):
+    features = planted_features(tmp_path / "features" / "own", people(12, tested=2))
+
+    def entries(name, changes):
+        settings = changed(SETTINGS, changes)
+        experiment = SeverityExperiment([features], settings, Store(tmp_path), tmp_path / name)
+        return {fit.entry for fit in experiment.fits}
+
+    first = entries("first", {})
+    assert first == entries("level", {"coverage": 0.8})
+    for name, changes, added in [
+        ("seeds", {"seeds": [0, 1]}, 2),
+        ("ablation", {"ablations": ["no-gate"]}, 1),
+        ("sweep", {"sweeps": ["auxiliary"]}, 4),
+        ("intervals", {"interval_methods": "all", "missing_rates": True}, 3),
+    ]:
+        more = entries(name, changes)
+        assert (len(more - first), first - more) == (added, set())
+    assert not first & entries("training", {"training.updates": 11})
+    assert not first & entries("modalities", {"modalities": ["text"]})
+
+
+def test_too_few_subjects_are_a_stated_reason(tmp_path):
+    with pytest.raises(NotRunError, match="has 5 scored subjects to train on, and needs 12"):
+        finished(tmp_path, people(5))
+    summary = summarise_severity(
+        finished(tmp_path / "few", people(14, tested=4), {"coverage": 0.95})
+    )
+    assert (summary["calibration_subjects"], summary["subjects_needed"]) == (10, 19)
+    assert summary["methods"]["evimood"]["width"][0] == 24
+
+
+def test_with_a_development_split_the_papers_model_validates_on_it(tmp_path):
+    recordings = people(24, tested=4)
+    recordings[:6] = [replace(own, split="dev") for own in recordings[:6]]
+    (only,) = finished(tmp_path, recordings).rounds
+    assert only.variants["evidep"].validation.tolist() == list(range(6))
+    assert len(only.train) == 20
+
+
+def test_a_transfer_trains_on_all_of_one_corpus_and_tests_on_all_of_another(tmp_path):
+    source = planted_features(tmp_path / "a" / "source", people(40, tested=5))
+    target = planted_features(tmp_path / "b" / "target", people(25, seed=1))
+    summary = summarise_severity(finished_severity(tmp_path, [source, target], SETTINGS))
+    assert (summary["calibration_subjects"], summary["tested_subjects"]) == (40, 25)
+    assert summary["methods"]["evimood"]["gain_over"]["median"]["mae"][1] > 0
+
+
+def test_a_corpus_with_only_a_diagnosis_is_classified(tmp_path):
+    recordings = people(90, tested=40)
+    severity = {own.recording: own.score for own in recordings}
+    unscored = [replace(own, score=None) for own in recordings]
+    experiment = finished(tmp_path, unscored, severity=severity)
+    methods = summarise_severity(experiment)["methods"]
+    assert methods["evimood"]["auroc"][0] > 0.9
+    assert methods["evimood"]["brier"][0] < methods["median"]["brier"][0] / 2
+    assert experiment.held_out.predictions.probability.between(0, 1).all()
+
+
+def test_with_shuffled_scores_no_method_beats_the_median(tmp_path):
+    unrelated = {own.recording: own.score for own in people(90, seed=5)}
+    summary = summarise_severity(finished(tmp_path, people(90), severity=unrelated))
+    assert min(own["p_value"] for own in summary["methods"].values()) > 0.05
+
+
+def test_uncertainty_and_width_rise_as_input_is_removed(tmp_path):
+    experiment = finished(tmp_path, people(60, tested=20), {"missing_rates": True})
+    rates = summarise_severity(experiment)["missing_rates"]
+    for measure in "epistemic", "width":
+        whole, half, little = (rates[n]["methods"]["evimood"][measure] for n in (0, 5, 9))
+        assert whole < half < little
+    assert "mae" in rates[9]["methods"]["evidep/deterministic"]
+
+
+@pytest.fixture
+def fit(tmp_path):
+    return finished(tmp_path, people(16, tested=2)).fits[0]
+
+
+def test_an_interrupted_fit_resumes_and_ends_the_same(fit, monkeypatch):
+    whole, updates = save(fit.read("network")), []
+    discard(fit.entry)
+    monkeypatch.setattr(training, "_SAVE_EVERY_SECONDS", 0)
+
+    def interrupt(share):
+        if share > 0.55:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        training.train(Context(report=interrupt), fit)
+    training.train(Context(report=updates.append), fit)
+    assert min(filter(None, updates)) == 0.6
+    assert save(fit.read("network")) == whole
+    assert not fit.unfinished.exists()
+
+
+def test_a_corpus_too_large_to_hold_is_streamed_to_the_same_result(fit, monkeypatch):
+    held = fit.read("test")["estimate"]
+    discard(fit.entry)
+    monkeypatch.setattr(training, "_MOST_BYTES_HELD", 0)
+    run_here([fit.job])
+    np.testing.assert_allclose(fit.read("test")["estimate"], held, atol=1e-3)
+
+
+def test_a_loss_that_is_not_a_number_stops_with_its_cause(tmp_path):
+    with pytest.raises(EvimoodError, match=r"diverged\. Lower severity\.training\.learning_rate"):
+        finished(tmp_path, people(16, tested=2), {"training.learning_rate": 1e12})
