@@ -10,6 +10,8 @@ from typing import Any
 # Set before any library loads, and inherited by every worker.
 os.environ.update(DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1")
 
+__version__ = "0.1.0"
+
 # Loaded on first use, so that the command line starts quickly.
 _PUBLIC = {
     "EvimoodError": "evimood.errors",
