@@ -13,12 +13,11 @@ from evimood.runtime.code import PACKAGE
 from evimood.runtime.digests import file_digest
 from evimood.runtime.files import make_folder, read_json
 from evimood.runtime.layout import Study
-from evimood.settings.base import KINDS
 
 _PAGES = ("index.html", "data.html", "severity.html", "sequential.html")
 _PAGE_FOOTER = '<p class="quiet">Made by Evimood '
 _EXPORT_LINK = re.compile(r'<a href="(?:paper|\.)/((?:tables|figures)/[^"/]+)"')
-_DATASETS = (*KINDS, "transcripts")
+_SHARDS = f"part-{'[0-9]' * 5}.parquet"
 _MODEL_FILES = ("model.json", "weights.safetensors", "README.md")
 _MAYBE_EDITED = ""  # equal to no digest
 
@@ -58,11 +57,20 @@ def recognised_outputs(study: Study) -> dict[Path, str | None]:
 def _features(study: Study) -> Iterator[Path]:
     for name in {*study.params.corpora, *_json(study.fingerprint("extract")).get("corpora", ())}:
         folder = study.features / name
-        shards = (
-            f for kind in _DATASETS for f in folder.glob(f"{kind}/part-{'[0-9]' * 5}.parquet")
-        )
+        datasets = (*_published_kinds(folder), "transcripts")
+        shards = (file for dataset in datasets for file in (folder / dataset).glob(_SHARDS))
         tables = (folder / f"{table}.parquet" for table in ("manifest", "quality", "speakers"))
         yield from filter(_is_feature_file, (*tables, *shards))
+
+
+def _published_kinds(folder: Path) -> set[str]:
+    """Those in its quality table, so that a user's copy of a kind's folder is not taken for one."""
+    import pyarrow.parquet as pq
+
+    if not _is_feature_file(quality := folder / "quality.parquet"):
+        return set()
+    with pq.ParquetFile(quality) as file:
+        return set(file.read(["kind"])["kind"].to_pylist())
 
 
 def _is_feature_file(file: Path) -> bool:
