@@ -1,36 +1,67 @@
 """Stored features are reused for as long as their recipe is the same.
 
-If one of these fails, an extractor's output has changed. Raise its number in VERSIONS, and put the
-new values under the new number.
+If the first test fails, an extractor's output has changed. If that was meant, raise the extractor's
+version, and write golden.json again: `PYTHONPATH=tests python -m support.golden`.
 """
 
-import numpy as np
+from itertools import combinations, product
+
 import pytest
 
-from evimood.extractors.recipes import VERSIONS
-from support.extracting import rows_of
-from support.media import demo_video
+from support.golden import (
+    SAMPLES,
+    Features,
+    Reference,
+    extract_sample,
+    read_reference,
+    statistics,
+    summarise,
+)
 
-GOLDEN = {
-    ("voice", 1): [332, 9.1208, 643.56, 27.665, 2.3146],
-    ("face", 1): [40, 32.864, 0.26545, 0.055831, 0.025878],
-    ("appearance", 1): [20, 0.062178, 0.089098, 0.054404, 0.072738],
-    ("text", 1): [2, 0.30766, 0.35245, 0.30522, 0.33125],
+# Changing their sign changes nothing, and nor does swapping two of them.
+BLANK_COLUMNS = {
+    # Null, as they are never computed from video. The sample `openface` has values for them.
+    "face": [
+        *("AU15_r", "AU20_r"),
+        *(f"AU{unit:02d}_c" for unit in (2, 4, 5, 7, 9, 14, 15, 17, 20, 23, 28)),
+    ],
+    "appearance": ["688"],  # zero: no known scene activates it
 }
 
 
-def digest_of(extractor):
-    """The row count, and the mean size of each quarter of the columns."""
-    if extractor == "text":
-        rows = rows_of("text", lines=((None, "Lately I sleep badly. 我很累。"),))
-    else:
-        rows = rows_of(extractor, demo_video())
-    values = (
-        np.stack(rows.embedding) if "embedding" in rows else rows.dropna(axis=1).to_numpy(float)
-    )
-    return [len(rows), *(np.abs(part).mean() for part in np.array_split(values, 4, axis=1))]
+@pytest.fixture(scope="module", params=SAMPLES)
+def reference(request):
+    return Reference(request.param, read_reference()[request.param])
 
 
-@pytest.mark.parametrize("extractor", ["voice", "face", "appearance", "text"])
-def test_output_is_unchanged_within_a_version(extractor):
-    assert digest_of(extractor) == pytest.approx(GOLDEN[extractor, VERSIONS[extractor]], rel=0.01)
+@pytest.fixture(scope="module")
+def features(reference, tmp_path_factory):
+    return extract_sample(reference.sample, tmp_path_factory.mktemp(reference.sample))
+
+
+def test_output_is_unchanged_within_a_version(reference, features):
+    assert features.version == reference.version
+    assert reference.differences(summarise(features)) == []
+
+
+def test_flipping_the_sign_of_any_column_is_noticed(reference, features):
+    flipped = Features(features.version, [-table for table in features.tables])
+    noticed = set(reference.differences(summarise(flipped)))
+    unnoticed = [name for name in reference.columns if name not in noticed]
+    assert unnoticed == BLANK_COLUMNS.get(reference.sample, [])
+
+
+def test_swapping_any_two_columns_is_noticed(reference, features):
+    columns = {name: features.column(name) for name in reference.columns}
+
+    def passes_for(name, other):
+        return reference.accepts(other, statistics(other, columns[name]))
+
+    named = [name for name in columns if not name.isdigit()]
+    dimensions = [name for name in columns if name.isdigit()]
+    pairs = [*combinations(named, 2), *product(dimensions, named)]
+    # There are millions of pairs of dimensions, but each can pass only for the one nearest to it.
+    for name in dimensions:
+        pairs.append((name, reference.nearest_dimension(statistics(name, columns[name]))))
+    unnoticed = [(a, b) for a, b in pairs if a != b and passes_for(a, b) and passes_for(b, a)]
+    assert unnoticed == list(combinations(BLANK_COLUMNS.get(reference.sample, []), 2))
