@@ -90,7 +90,8 @@ def text(out, files):
     lines = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
     model = SentenceTransformer(str(weights_folder() / MBERT.folder), device="cpu")
     np.save(
-        out / "text.npy", model.encode([own for line in lines for own in split_sentences(line)])
+        out / "text.npy",
+        model.encode([sentence for line in lines for sentence in split_sentences(line)]),
     )
 
 

@@ -23,7 +23,9 @@ VIDEO_SUFFIXES = {".mp4", ".mov", ".mkv", ".avi", ".wmv"}
 
 def face_tables(files: list[Path]) -> list[pd.DataFrame]:
     with TemporaryDirectory() as folder:
-        return [pd.read_parquet(own.output) for own in evimood.extract(files, folder, ["face"])]
+        return [
+            pd.read_parquet(result.output) for result in evimood.extract(files, folder, ["face"])
+        ]
 
 
 def per_video_r(ours: pd.Series, theirs: pd.Series) -> float:
@@ -36,7 +38,7 @@ def per_video_r(ours: pd.Series, theirs: pd.Series) -> float:
 def column_agreement(pairs: list[tuple[pd.Series, pd.Series]], name: str) -> dict[str, float]:
     given = [(ours, theirs) for ours, theirs in pairs if theirs.notna().any()]
     ours, theirs = (pd.concat(side, ignore_index=True) for side in zip(*given, strict=True))
-    means = pd.DataFrame([[own.mean() for own in pair] for pair in given])
+    means = pd.DataFrame([[column.mean() for column in pair] for pair in given])
     row = {
         "r": pd.Series([per_video_r(*pair) for pair in given]).median(),
         "r of means": per_video_r(means[0], means[1]),
@@ -60,20 +62,19 @@ def main() -> None:
     wanted = videos.keys() - set(options.skip)
     references = [file for file in files if file.suffix == ".csv" and file.stem in wanted]
 
-    pairs, found = [], []
+    pairs, detected = [], []
     computed = face_tables([videos[file.stem] for file in references])
     for ours, imported in zip(computed, face_tables(references), strict=True):
         theirs = pd.merge_asof(ours[["time"]], imported, on="time", direction="nearest")
-        found += ours.success[theirs.success == 1].tolist()
+        detected += ours.success[theirs.success == 1].tolist()
         both = (ours.success == 1) & (theirs.success == 1)
         pairs.append((ours[both], theirs[both]))
     table = pd.DataFrame(
         {n: column_agreement([(a[n], b[n]) for a, b in pairs], n) for n in DESCRIPTORS}
     ).T
     print(table.to_string(float_format="{:.2f}".format, na_rep=""))
-    print(
-        f"{len(pairs)} videos; a face in {np.mean(found):.2%} of the frames where OpenFace has one"
-    )
+    recall = np.mean(detected)
+    print(f"{len(pairs)} videos; a face in {recall:.2%} of the frames where OpenFace has one")
     medians = table.loc[INTENSITIES, ["r", "r of means"]].median()
     print(
         f"Over the 17 intensities: median r {medians.iloc[0]:.2f}, of means {medians.iloc[1]:.2f}"

@@ -16,23 +16,23 @@ from studies import change
 import evimood
 
 
-def agreement(exact, quick):
+def agreement(exact, mixed):
     """After subtracting the corpus's mean, which would otherwise make any two sentences alike."""
     centre = exact.mean(axis=0)
-    cosines = 1 - paired_cosine_distances(exact - centre, quick - centre)
+    cosines = 1 - paired_cosine_distances(exact - centre, mixed - centre)
     return (
         f"{(cosines >= 0.99).mean():.1%} of {len(cosines)} sentences have a centred cosine of 0.99 "
-        f"or more; median {np.median(cosines):.4f}, least {cosines.min():.2f}"
+        f"or more; median {np.median(cosines):.4f}, minimum {cosines.min():.2f}"
     )
 
 
 def main(table, scratch):
     study, embeddings = evimood.init(scratch), []
-    evimood.add("own", table, "table", study=study)
+    evimood.add("corpus", table, "table", study=study)
     for precision in "fp32", "mixed":
         change(study, {"features.text.precision": precision})
         print(f"{table.name}, {precision}: {measure('dvc', 'repro', 'extract', cwd=study)}")
-        embeddings.append(np.stack(pd.read_parquet(study / "features/own/text").embedding))
+        embeddings.append(np.stack(pd.read_parquet(study / "features/corpus/text").embedding))
     print(f"  {agreement(*embeddings)}")
 
 

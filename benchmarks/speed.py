@@ -49,7 +49,9 @@ def voice(options, scratch):
 def nkululeko(python, files, scratch):
     speakers = [file.parent for file in files]
     scores = [float((folder / "new_label.txt").read_text()) for folder in speakers]
-    table = pd.DataFrame({"file": files, "speaker": [own.name for own in speakers], "sds": scores})
+    table = pd.DataFrame(
+        {"file": files, "speaker": [folder.name for folder in speakers], "sds": scores}
+    )
     table.to_csv(scratch / "eatd.csv", index=False)
     (scratch / "eatd.ini").write_text(
         f"[EXP]\nroot = {scratch}\nname = eatd\ntype = regression\n"

@@ -49,12 +49,14 @@ def transcribe(answers: list[Path], model: str) -> pd.Series:
 def main(corpus: Path, models: list[str]) -> None:
     originals = sorted(path for path in corpus.glob("*/*.wav") if "_out" not in path.name)
     answers = random.Random(0).sample(originals, ANSWERS)
-    truths = [characters(path.with_suffix(".txt").read_text("utf-8")) for path in answers]
+    references = [characters(path.with_suffix(".txt").read_text("utf-8")) for path in answers]
     for model in models:
         start = time.monotonic()
-        heard = transcribe(answers, model)
-        errors = sum(edit_distance(t, characters(heard.get(n, ""))) for n, t in enumerate(truths))
-        total = sum(map(len, truths))
+        hypotheses = transcribe(answers, model)
+        errors = sum(
+            edit_distance(t, characters(hypotheses.get(n, ""))) for n, t in enumerate(references)
+        )
+        total = sum(map(len, references))
         print(
             f"{model}: {errors / total:.1%} of {total} characters, {time.monotonic() - start:.0f} s"
         )

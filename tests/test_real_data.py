@@ -30,9 +30,9 @@ def frames_of_clip(real_data, clip, rate=10):
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_files_give_features_or_the_right_reason(real_data, name):
-    reason, least, most = AWKWARD[name]
+    reason, lowest, highest = AWKWARD[name]
     assert run_on("voice", real_data / "media" / name)[1].reason == reason
-    assert least <= run_on("face", real_data / "media" / name)[1].share_tracked <= most
+    assert lowest <= run_on("face", real_data / "media" / name)[1].share_tracked <= highest
 
 
 @pytest.mark.parametrize("name", sorted(AWKWARD.keys() - {"mpeg1.mpg"}))
@@ -98,8 +98,9 @@ def test_computed_columns_follow_openface(real_data):
 def test_the_real_corpora_are_read_whole(real_data):
     eatd = corpus_at(real_data / "eatd", "eatd")
     assert len(eatd.subjects()) == 162
-    assert len({own.subject for own in eatd.recordings if own.label}) == 30
-    assert len({own.subject for own in eatd.recordings if own.split == "train"}) == 83
+    assert len({recording.subject for recording in eatd.recordings if recording.label}) == 30
+    training = [recording for recording in eatd.recordings if recording.split == "train"]
+    assert len({recording.subject for recording in training}) == 83
     clips = corpus_at(real_data / "first-impressions" / "recordings.csv", scale="0-100")
     assert (len(clips.subjects()), len(clips.recordings)) == (71, 72)
     for table in (real_data / "text").glob("*.csv"):

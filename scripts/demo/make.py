@@ -40,13 +40,13 @@ def animate(
     speech: np.ndarray, severity: float, generator: np.random.Generator
 ) -> Iterator[np.ndarray]:
     looks, step = Looks.random(generator), RATE // FRAMES_PER_SECOND
-    gloom, stillness, downcast = (_cue(severity, generator) for _ in range(3))
+    sadness, stillness, downcast = (_cue(severity, generator) for _ in range(3))
     loudness = speech[: len(speech) // step * step].reshape(-1, step).std(axis=1)
     phases, rates = generator.uniform(0, 2 * np.pi, 4), generator.uniform(1, 3, 4)
     for frame, level in enumerate(loudness / loudness.max()):
         sway = np.sin(phases + rates * frame / FRAMES_PER_SECOND) * (1.05 - stillness)
         expression = Expression(
-            smile=0.9 - 1.5 * gloom + 0.2 * sway[3],
+            smile=0.9 - 1.5 * sadness + 0.2 * sway[3],
             mouth_open=level,
             eyes_open=0.1 if generator.random() < 0.03 else 1.1 - 0.45 * downcast,
             gaze_down=downcast,

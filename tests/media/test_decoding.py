@@ -43,8 +43,8 @@ def frames_of(path, rate=15):
 def test_any_rate_and_depth_gives_the_same_sound(tmp_path, rate, subtype, suffix):
     clean = resample_poly(resample_poly(speech(), 3, 8), 8, 3) * 0.8  # all below 4 kHz
     path = write_wav(tmp_path / f"a.{suffix}", resample_poly(clean, rate, RATE), rate, subtype)
-    found = samples_of(path)[: len(clean) - 100]
-    assert np.linalg.norm(found - clean[: len(found)]) < 0.1 * np.linalg.norm(clean)
+    decoded = samples_of(path)[: len(clean) - 100]
+    assert np.linalg.norm(decoded - clean[: len(decoded)]) < 0.1 * np.linalg.norm(clean)
 
 
 @pytest.mark.parametrize("gains", [(1, 1), (1, 0), (0, 1), (1, -1), (0, 0, 1, 0, 0, 0), (1,) * 8])
@@ -83,8 +83,8 @@ def test_pixels_are_made_square(tmp_path):
 
 def test_a_variable_frame_rate_keeps_its_true_times(tmp_path):
     times = [0, 0.033, 0.067, 0.1, 0.2, 0.9, 0.95, 1.0]
-    found, _ = frames_of(write_video(tmp_path / "a.mkv", pictures()[:8], times), rate=5)
-    np.testing.assert_allclose(found, [0, 0.2, 0.9, 1.0])
+    sampled, _ = frames_of(write_video(tmp_path / "a.mkv", pictures()[:8], times), rate=5)
+    np.testing.assert_allclose(sampled, [0, 0.2, 0.9, 1.0])
 
 
 @pytest.mark.parametrize("suffix", [*SOUND_FORMATS, "mkv", "mov", "avi", "mp4"])

@@ -83,8 +83,8 @@ def test_any_cell_survives_any_separator(tmp_path, texts, separator, ending):
     saved = io.StringIO()
     writer = csv.writer(saved, delimiter=separator, lineterminator=ending)
     writer.writerows([["subject", "text"], *enumerate(texts)])
-    found = [row["text"] for row in cells_of(write(tmp_path / "any.csv", saved.getvalue()))]
-    assert found == [unicodedata.normalize("NFC", text.strip()) for text in texts]
+    texts_read = [row["text"] for row in cells_of(write(tmp_path / "any.csv", saved.getvalue()))]
+    assert texts_read == [unicodedata.normalize("NFC", text.strip()) for text in texts]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_numbers(cell, number):
 
 
 @pytest.mark.parametrize("cell", ["1,234", "inf", "1_0", "12 points", "1.2.3"])
-def test_doubtful_numbers_are_refused(cell):
+def test_ambiguous_numbers_are_refused(cell):
     with pytest.raises(ValueError, match="Write"):
         parse_number(cell)
 

@@ -47,10 +47,10 @@ def random_evidence(*shape):
 def test_haar_transform_matches_pywavelets_and_inverts():
     steps = torch.randn(2, 24, 3).double()
     bands, _ = haar_transform(steps, torch.ones(2, 24, dtype=torch.bool), 3)
-    for found, expected in zip(
+    for actual, expected in zip(
         bands[::-1], pywt.wavedec(steps, "haar", level=3, axis=1), strict=True
     ):
-        np.testing.assert_allclose(found, expected, atol=1e-12)
+        np.testing.assert_allclose(actual, expected, atol=1e-12)
     torch.testing.assert_close(inverse_haar_transform(bands), steps)
 
 
@@ -59,8 +59,9 @@ def test_the_transformer_layer_matches_torchs_own():
     stock = torch.nn.TransformerEncoderLayer(
         16, 4, 32, 0, "gelu", batch_first=True, norm_first=True
     )
-    stock.norm1, inward = ours.queries_keys_values
-    stock.self_attn.in_proj_weight, stock.self_attn.in_proj_bias = inward.weight, inward.bias
+    stock.norm1, in_projection = ours.queries_keys_values
+    stock.self_attn.in_proj_weight = in_projection.weight
+    stock.self_attn.in_proj_bias = in_projection.bias
     stock.self_attn.out_proj = ours.merge[0]
     stock.norm2, stock.linear1, _, stock.linear2, _ = ours.feed_forward
     steps, mask = torch.randn(2, 9, 16), torch.arange(9) < torch.tensor([[9], [4]])
@@ -111,7 +112,7 @@ def test_with_two_modalities_the_objective_is_the_papers():
     structural = (
         0.05 * (orth(v_private, v_shared) + orth(a_private, a_shared) + orth(v_private, a_private))
         + losses.central_moment_discrepancy(v_shared, a_shared)
-        + 0.001 * (out.pooled - out.rebuilt).abs().sum() / 5
+        + 0.001 * (out.pooled - out.reconstructed).abs().sum() / 5
     )
     branches = [Evidence(*out.branches[:, k].T) for k in range(3)]
     evidential = edl(Evidence(*out.fused.T)) + 0.2 * sum(map(edl, branches))
@@ -127,8 +128,8 @@ def test_a_short_clips_prediction_does_not_depend_on_its_batch(length):
     alone["voice"][1][:, 2:5] = False
     together = {}
     for name, (steps, mask) in alone.items():
-        litter = steps.masked_fill(~mask[..., None], torch.nan)
-        padded = pad(litter, (0, 0, 0, 41 - length), value=1e6), pad(mask, (0, 41 - length))
+        corrupted = steps.masked_fill(~mask[..., None], torch.nan)
+        padded = pad(corrupted, (0, 0, 0, 41 - length), value=1e6), pad(mask, (0, 41 - length))
         together[name] = tuple(map(torch.cat, zip(padded, others[name], strict=True)))
     torch.testing.assert_close(model(together).fused[:1], model(alone).fused)
 
@@ -152,14 +153,14 @@ def test_an_absent_modality_takes_no_part_in_the_loss():
 
 
 def test_every_ablation_is_a_different_model_or_objective():
-    batch, target, found = batch_of(4, 16), torch.randn(4).double(), {}
+    batch, target, loss_of = batch_of(4, 16), torch.randn(4).double(), {}
     for name, changes in {"whole": {}, **EVIDEP_ABLATIONS}.items():
         settings = changed(SeveritySettings(network={"width": 8}), changes)
         torch.manual_seed(0)
         output = EviDep(WIDTHS, settings.network).double().eval()(batch)
-        found[name] = losses.total_loss(output, target, 0.5, settings.training.loss).item()
-    assert np.isfinite(list(found.values())).all()
-    assert len(set(found.values())) == 1 + 7 + 8 + 2
+        loss_of[name] = losses.total_loss(output, target, 0.5, settings.training.loss).item()
+    assert np.isfinite(list(loss_of.values())).all()
+    assert len(set(loss_of.values())) == 1 + 7 + 8 + 2
 
 
 @pytest.mark.parametrize(("branches", "voting"), [("shared", [0]), ("private", [1, 3])])
@@ -170,7 +171,7 @@ def test_only_the_chosen_branches_are_fused(branches, voting):
     torch.testing.assert_close(output.fused[0, 1], output.branches[0, voting, 1].sum())
 
 
-def test_the_rivals_losses_match_their_references():
+def test_the_baseline_losses_match_their_references():
     target, values = torch.randn(6).double(), torch.rand(6, 100).double() + 0.1
     gaussian = -stats.norm.logpdf(target, values[:, 0], values[:, 1]) - np.log(2 * np.pi) / 2
     np.testing.assert_allclose(head_loss("gaussian", values[:, :2], target), gaussian)

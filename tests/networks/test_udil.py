@@ -20,11 +20,11 @@ def seeded():
 def test_the_loss_is_the_expected_cross_entropy_plus_a_divergence():
     alpha, labels = torch.tensor([[3.0, 1.5], [1.2, 6.0], [4.0, 2.0]]), torch.tensor([0, 1, 1])
     draws = Dirichlet(alpha).sample((200_000,))[:, torch.arange(3), labels]
-    fit = dirichlet_loss(alpha, labels, annealing=0)
-    torch.testing.assert_close(fit, -draws.log().mean(0), atol=0.01, rtol=0)
+    cross_entropy = dirichlet_loss(alpha, labels, annealing=0)
+    torch.testing.assert_close(cross_entropy, -draws.log().mean(0), atol=0.01, rtol=0)
     misleading = Dirichlet(torch.tensor([[1, 1.5], [1.2, 1], [4, 1]]))
     divergence = kl_divergence(misleading, Dirichlet(torch.ones(3, 2)))
-    torch.testing.assert_close(dirichlet_loss(alpha, labels, 0.5), fit + 0.5 * divergence)
+    torch.testing.assert_close(dirichlet_loss(alpha, labels, 0.5), cross_entropy + 0.5 * divergence)
     assert uncertainty(torch.ones(1, 2)) == 1
 
 
@@ -50,9 +50,9 @@ def test_mmd_matches_scikit_learn():
 
 
 def test_each_class_has_its_own_threshold_and_its_uncertain_rows_are_set_aside():
-    chance = torch.tensor([0.50, 0.49, 0.46, 0.45, 0.1, 0.70, 0.72, 0.95, 0.96, 0.5])
+    probability = torch.tensor([0.50, 0.49, 0.46, 0.45, 0.1, 0.70, 0.72, 0.95, 0.96, 0.5])
     strength = torch.tensor([50.0] * 4 + [20] + [50] * 4 + [3])
-    alpha = torch.stack([1 - chance, chance], dim=1) * strength[:, None]
+    alpha = torch.stack([1 - probability, probability], dim=1) * strength[:, None]
     labels = torch.tensor([0] * 5 + [1] * 5)
     similar, dissimilar = partition(alpha, torch.ones(10, 2), labels, AlignmentSettings())
     assert similar.nonzero().flatten().tolist() == [0, 1, 5, 6]
@@ -60,10 +60,8 @@ def test_each_class_has_its_own_threshold_and_its_uncertain_rows_are_set_aside()
     lenient = AlignmentSettings(positive_sensitivity=3)
     assert partition(alpha, torch.ones(10, 2), labels, lenient)[1].sum() == 2
     assert not partition(alpha, alpha, labels, AlignmentSettings())[1].any()
-    counts = [
-        int(partition(alpha, torch.ones(10, 2), labels, AlignmentSettings(threshold=own))[1].sum())
-        for own in (0.01, "global", 0.5)
-    ]
+    ablations = [AlignmentSettings(threshold=threshold) for threshold in (0.01, "global", 0.5)]
+    counts = [partition(alpha, torch.ones(10, 2), labels, each)[1].sum() for each in ablations]
     assert counts == [4, 2, 0]
 
 
@@ -71,8 +69,10 @@ def test_fisher_information_is_the_mean_squared_gradient_of_each_row():
     classifier, rows, labels = Classifier(5, 4), torch.randn(7, 5), torch.arange(7) % 2
     likelihoods = probabilities(classifier(rows)[1])[torch.arange(7), labels].log()
     parameters = list(classifier.parameters())
-    each = [torch.autograd.grad(own, parameters, retain_graph=True) for own in likelihoods]
-    expected = [torch.stack(own).square().mean(dim=0) for own in zip(*each, strict=True)]
+    each = [torch.autograd.grad(row, parameters, retain_graph=True) for row in likelihoods]
+    expected = [
+        torch.stack(gradients).square().mean(dim=0) for gradients in zip(*each, strict=True)
+    ]
     torch.testing.assert_close(classifier.fisher_information(rows, labels), expected)
 
 

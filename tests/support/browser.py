@@ -19,9 +19,9 @@ def chromium():
         pytest.skip("Chromium is not installed")
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program) as own,
+        playwright.chromium.launch(executable_path=program) as browser,
     ):
-        yield own
+        yield browser
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def checked_page(browser, path, width=1280):
     page, faults = browser.new_page(viewport={"width": width, "height": 800}), []
     for event in "console", "pageerror", "dialog":
         page.on(event, faults.append)
-    page.on("request", lambda own: own.url == path.as_uri() or faults.append(own))
+    page.on("request", lambda request: request.url == path.as_uri() or faults.append(request))
     page.goto(path.as_uri())
     sizes = page.eval_on_selector_all(
         ".panels > svg", "all => all.map(s => [s.clientWidth, s.querySelectorAll('path').length])"

@@ -32,7 +32,7 @@ def read(root: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
         track = "audio" if name["track"] == "audio" else "video"
         tracks.setdefault((name["visit"], name["task"]), {})[track] = file
     scores = _scores(files, scale, reading.notes)
-    for (visit, task), found in tracks.items():
+    for (visit, task), paths in tracks.items():
         subject = visit.partition("_")[0]
         official = settings.split == "official"
         recording = Recording(
@@ -40,10 +40,10 @@ def read(root: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
             visit=visit,
             recording=f"{visit}_{task}" if task else visit,
             task=task.lower() or None,
-            audio=Source(found["audio"]) if "audio" in found else None,
-            video=Source(found["video"]) if "video" in found else None,
+            audio=Source(paths["audio"]) if "audio" in paths else None,
+            video=Source(paths["video"]) if "video" in paths else None,
             score=scores.get(visit),
-            split=_official_split(root, found) if official else _disjoint_split(subject),
+            split=_official_split(root, paths) if official else _disjoint_split(subject),
             participant_only=True,
             selection=Selection(turns="participant"),
         )

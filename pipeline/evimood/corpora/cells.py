@@ -20,7 +20,7 @@ from evimood.settings.scales import Scale
 
 Value = TypeVar("Value")
 
-_OLDEST_YEARS = 120
+_MAX_AGE = 120
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -53,7 +53,7 @@ def score_on(scale: Scale | None) -> Callable[[str], float | None]:
         if score is not None and scale and not scale.low <= score <= scale.high:
             raise ValueError(
                 f"is outside the scale, {scale.low:g} to {scale.high:g}. "
-                "Mend it, leave it empty if it is unknown, or name the right scale"
+                "Correct it, leave it empty if it is unknown, or name the right scale"
             )
         return score
 
@@ -61,7 +61,7 @@ def score_on(scale: Scale | None) -> Callable[[str], float | None]:
 
 
 def score_file(source: Source, scale: Scale | None, notes: list[str]) -> float | None:
-    """A file that holds one number. A damaged one costs that score only."""
+    """A file that holds one number. If it is damaged, only that score is lost."""
     try:
         return score_on(scale)(source.read_text(limits.TRANSCRIPT_BYTES).strip())
     except ValueError as error:
@@ -72,7 +72,7 @@ def score_file(source: Source, scale: Scale | None, notes: list[str]) -> float |
 
 
 def require_id(text: str) -> None:
-    """What a spreadsheet put in an id's place would join different people into one."""
+    """Refuses an id that a spreadsheet has mangled, which could merge different people."""
     if is_spreadsheet_error(text):
         raise ValueError("is a spreadsheet's error, not an id. Write the id, or remove the row")
     if _ROUNDED.fullmatch(text):
@@ -88,8 +88,8 @@ def is_inexact_age(text: str) -> bool:
 
 def age(text: str) -> float | None:
     years = None if is_inexact_age(text) else parse_number(text)
-    if years is not None and not 0 <= years <= _OLDEST_YEARS:
-        raise ValueError(f"is not an age from 0 to {_OLDEST_YEARS} years. Mend it")
+    if years is not None and not 0 <= years <= _MAX_AGE:
+        raise ValueError(f"is not an age from 0 to {_MAX_AGE} years. Correct it")
     return years
 
 

@@ -23,13 +23,13 @@ def read(root: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
     if workbook is None:
         raise EvimoodError(f"{root} has no {_WORKBOOK}. Put it beside the people's folders.")
     people = _people(Source(workbook), settings.scale or "phq9")
-    found = {
+    sources = {
         (file.parent.name, file.name): Source(file)
         for file, _ in matching(files, r"Q\d+\.(wav|txt|csv)")
         if file.parent.name.startswith(("HC", "MDD"))
     }
     reading = Reading([])
-    for subject in sorted({subject for subject, _ in found}):
+    for subject in sorted({subject for subject, _ in sources}):
         if subject not in people:
             reading.notes.append(f"{subject} is not in {_WORKBOOK}; its folder gives the class.")
         person = people.get(subject, {})
@@ -39,9 +39,9 @@ def read(root: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
                 visit=subject,
                 recording=f"{subject}_{question}",
                 task=question,
-                audio=found.get((subject, f"{question}.wav")),
-                transcript=found.get((subject, f"{question}.txt")),
-                openface=tuple(filter(None, [found.get((subject, f"{question}.csv"))])),
+                audio=sources.get((subject, f"{question}.wav")),
+                transcript=sources.get((subject, f"{question}.txt")),
+                openface=tuple(filter(None, [sources.get((subject, f"{question}.csv"))])),
                 label=int(subject.startswith("MDD")),
                 participant_only=True,
                 selection=Selection(turns="participant"),

@@ -58,7 +58,7 @@ def read_extended(root: Path, settings: CorpusSettings, scale: Scale | None) -> 
     reading, people = _people(root, files, _EXTENDED_SPLITS, scale)
     for person in people:
         archives = (files.get(f"{person.subject}_P{suffix}") for suffix in (".tar.gz", ".tar"))
-        # Listing a tar archive means unpacking all of it, so its members are taken on trust.
+        # Listing a tar archive means unpacking all of it, so its members are assumed to be there.
         find = partial(_find, person.subject, files, next(filter(None, archives), None), None)
         recording = replace(
             person,
@@ -123,7 +123,7 @@ def _listed(table: Table, split: Split, scale: Scale | None) -> list[Recording]:
     for row in table.rows:
         subject = row["participant_id"]
         if subject in people or not subject.isdecimal():
-            raise DamagedInputError(f"row {row.number} has a repeated or missing id. Mend it")
+            raise DamagedInputError(f"row {row.number} has a repeated or missing id. Correct it")
         people[subject] = Recording(
             subject, subject, subject, "interview", split=split, **_labels(row, prefix, scale)
         )

@@ -12,7 +12,7 @@ _NOT_CORRECTIONS = {"note", "subjects", "recordings", "found"}
 
 
 def with_errata(recording: Recording, corpus_format: str) -> Recording:
-    """`recording.errata` comes in as the names of faults found, and goes out as notes."""
+    """`recording.errata` comes in as the names of detected faults, and goes out as notes."""
     notes, corrections = [], recording.selection.corrections
     for name, erratum in _errata().get(corpus_format, {}).items():
         if _applies(name, erratum, recording):

@@ -1,4 +1,4 @@
-"""Finding a corpus's files at any depth, without the litter that macOS leaves."""
+"""Finding a corpus's files at any depth, without hidden and temporary files."""
 
 import os
 import re
@@ -11,11 +11,11 @@ from evimood.errors import EvimoodError
 def files_under(root: Path) -> list[Path]:
     if not root.is_dir():
         raise EvimoodError(f"{root} is a file. Unpack it, and give the corpus's folder.")
-    found = []
-    for folder, folders, names in os.walk(root, onerror=_stop, followlinks=True):
-        folders[:] = sorted(name for name in folders if not _is_litter(name))
-        found += [Path(folder, name) for name in sorted(names) if not _is_litter(name)]
-    return found
+    files = []
+    for folder, folders, names in os.walk(root, onerror=_reraise, followlinks=True):
+        folders[:] = sorted(name for name in folders if not _is_ignored(name))
+        files += [Path(folder, name) for name in sorted(names) if not _is_ignored(name)]
+    return files
 
 
 def matching(files: Iterable[Path], pattern: str) -> Iterator[tuple[Path, re.Match[str]]]:
@@ -35,9 +35,9 @@ def natural(name: str) -> list[tuple[int, str]]:
     ]
 
 
-def _is_litter(name: str) -> bool:
+def _is_ignored(name: str) -> bool:
     return name.startswith((".", "~$")) or name == "__MACOSX"
 
 
-def _stop(error: OSError) -> None:
+def _reraise(error: OSError) -> None:
     raise error  # a folder that cannot be read is not an empty one

@@ -62,5 +62,5 @@ def _people(workbook: Source, scale: Scale | None) -> dict[str, dict[str, Any]]:
 
 def _diagnosis(text: str) -> int:
     if text.upper() not in {"MDD", "HC"}:
-        raise ValueError("is neither MDD nor HC. Mend it")
+        raise ValueError("is neither MDD nor HC. Correct it")
     return int(text.upper() == "MDD")

@@ -26,7 +26,7 @@ class Sound:
     """Samples that are read by slicing, like a one-dimensional array."""
 
     def __init__(self, spool: IO[bytes], channels: int, spans: Sequence[Span] | None) -> None:
-        """`spans` are when the participant speaks. Levels are judged from those alone."""
+        """`spans` are when the participant speaks. Levels are measured in those alone."""
         self._spool, self._channels, self._spans = spool, channels, spans
         self.size = spool.seek(0, os.SEEK_END) // (4 * channels)
         self.mix = self._mixing_weights()
@@ -42,7 +42,7 @@ class Sound:
         return self._read(span).dot(self.mix)
 
     def blocks(self) -> Iterator[np.ndarray]:
-        """Of the participant's spans."""
+        """The samples of the participant's spans, in blocks of bounded length."""
         return (self[block] for block in self._block_slices())
 
     def _block_slices(self) -> Iterator[slice]:
@@ -58,15 +58,15 @@ class Sound:
 
     def _mixing_weights(self) -> np.ndarray:
         """A plain mean would halve a voice beside a dead channel and cancel an inverted one."""
-        products = np.zeros((self._channels, self._channels))
+        gram = np.zeros((self._channels, self._channels))
         for part in self._block_slices() if self._channels > 1 else ():
             block = self._read(part).astype(np.float64)
-            products += block.T @ block
-        energy = np.diag(products)
-        live = energy >= energy.max() / 1000
-        first = live.argmax()
-        inverted = products[first] < -0.5 * np.sqrt(energy[first] * energy)
-        return (live * np.where(inverted, -1, 1) / live.sum()).astype(np.float32)
+            gram += block.T @ block
+        energy = np.diag(gram)
+        is_active = energy >= energy.max() / 1000
+        first = is_active.argmax()
+        is_inverted = gram[first] < -0.5 * np.sqrt(energy[first] * energy)
+        return (is_active * np.where(is_inverted, -1, 1) / is_active.sum()).astype(np.float32)
 
 
 @contextmanager
@@ -99,7 +99,7 @@ def _channel_of(block: np.ndarray, channel: int | None) -> np.ndarray:
     if channel > len(block) or len(block) == 1:
         raise DamagedInputError(
             f"it has {len(block)} channel(s), so channel {channel} cannot single out the "
-            "participant. Mend the channel, or give speaker turns"
+            "participant. Correct the channel, or give speaker turns"
         )
     return block[channel - 1 : channel]
 

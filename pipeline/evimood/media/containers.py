@@ -1,4 +1,4 @@
-"""Opening and decoding any container that FFmpeg reads, and noticing when it is not whole."""
+"""Opening and decoding any container that FFmpeg reads, and detecting truncated files."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,14 +19,14 @@ _SLACK_BYTES = 64  # some writers count their own header twice
 _OPTIONS = {"protocol_whitelist": "none"}  # so that a playlist cannot make FFmpeg read other files
 # A packet of plain samples costs more to pass through Python than to decode.
 _WAV_OPTIONS = _OPTIONS | {"max_size": str(2**15), "max_probe_packets": "1"}
-_AGAIN = "Copy or export it again"
+_REMEDY = "Copy or export it again"
 
 
 @contextmanager
 def open_media(source: Source) -> Iterator[InputContainer]:
     with source.open() as (file, size):
         if size < (stated := stated_size(file, size)) - _SLACK_BYTES:
-            raise DamagedInputError(f"it is cut off at {size:,} of {stated:,} bytes. {_AGAIN}")
+            raise DamagedInputError(f"it is cut off at {size:,} of {stated:,} bytes. {_REMEDY}")
         try:
             options = _WAV_OPTIONS if source.suffix == ".wav" else _OPTIONS
             with av.open(file, "r", container_options=options, metadata_errors="ignore") as opened:
@@ -38,7 +38,7 @@ def open_media(source: Source) -> Iterator[InputContainer]:
             raise
         except av.FFmpegError as error:
             raise DamagedInputError(
-                f"it is not audio or video that can be read ({error.strerror}). {_AGAIN}"
+                f"it is not audio or video that can be read ({error.strerror}). {_REMEDY}"
             ) from None
 
 
@@ -81,11 +81,11 @@ def timed_frames(container: InputContainer, stream: Stream) -> Iterator[tuple[fl
             yield time, frame
     # A stray packet or two, such as a tag at the end of an MP3, is normal.
     if lost > max(2, packets // 100):
-        raise DamagedInputError(f"{lost} of its {packets} packets are corrupt. {_AGAIN}")
+        raise DamagedInputError(f"{lost} of its {packets} packets are corrupt. {_REMEDY}")
     _refuse_cut_stream(container, end - min(0.0, origin))
 
 
 def _refuse_cut_stream(container: InputContainer, end: float) -> None:
     stated = duration(container)
     if stated and container.format.name.split(",")[0] in _STATES_DURATION and end < stated - 0.5:
-        raise DamagedInputError(f"it is cut off at {end:.1f} s of {stated:.1f} s. {_AGAIN}")
+        raise DamagedInputError(f"it is cut off at {end:.1f} s of {stated:.1f} s. {_REMEDY}")

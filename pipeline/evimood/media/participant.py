@@ -21,9 +21,9 @@ Role = Literal["participant", "interviewer", "other", "unknown"]
 # What showed that some speech or words are the participant's.
 Basis = Literal["labels", "turns", "channel", "declared", "monologue"]
 
-NAMES_FOLLOW = " Names: "  # in a message, before what a report must leave out
-_MOST_NAMES_SHOWN = 8
-_LEAD_OVER_OTHERS = 4
+NAMES_FOLLOW = " Names: "  # in a message; reports leave out the names that follow it
+_MAX_NAMES_SHOWN = 8
+_MIN_OVERLAP_RATIO = 4  # a line goes to the side that overlaps it this many times as long
 _BOUNDARY_ERROR_SECONDS = 0.5  # between a diariser's turns and a recogniser's lines
 
 
@@ -65,7 +65,7 @@ class SpeakerShare(NamedTuple):
 
 
 def shares_of(totals: Sequence[SpeakerTotal]) -> list[SpeakerShare]:
-    """Of one recording's words, and of the seconds of its turns."""
+    """Each speaker's fraction of one recording's words, and of its speaking time."""
     words = sum(total.words or 0 for total in totals) or 1
     seconds = sum(total.seconds or 0 for total in totals) or 1
     return [
@@ -118,11 +118,13 @@ class Dialogue:
         lists_others = bool(diarisation.others)
 
         def role(line: Turn) -> Role:
-            ours, theirs = participant.seconds_within(line.span), others.seconds_within(line.span)
-            least = _LEAD_OVER_OTHERS * theirs if lists_others else _seconds([line]) / 2
-            if ours > least and others_alone.seconds_within(line.span) <= _BOUNDARY_ERROR_SECONDS:
+            overlap = participant.seconds_within(line.span)
+            others_overlap = others.seconds_within(line.span)
+            needed = _MIN_OVERLAP_RATIO * others_overlap if lists_others else _seconds([line]) / 2
+            is_interrupted = others_alone.seconds_within(line.span) > _BOUNDARY_ERROR_SECONDS
+            if overlap > needed and not is_interrupted:
                 return "participant"
-            return "other" if theirs > _LEAD_OVER_OTHERS * ours else "unknown"
+            return "other" if others_overlap > _MIN_OVERLAP_RATIO * overlap else "unknown"
 
         return cls(lines, list(map(role, lines)), "turns")
 
@@ -187,7 +189,7 @@ def _participant_labels(
 
 def not_found(speakers: Iterable[str], labels: list[str]) -> UnknownParticipantError:
     cause = (
-        "the named speaker is not among its speakers. Mend `speaker`."
+        "the named speaker is not among its speakers. Correct `speaker`."
         if labels
         else "a speaker is named, but it has no speaker labels. Give a file that has them, or "
         "leave out `speaker` and declare `--participant-only` if no one else speaks."
@@ -197,7 +199,7 @@ def not_found(speakers: Iterable[str], labels: list[str]) -> UnknownParticipantE
 
 
 def _quoted(names: Iterable[str]) -> str:
-    return ", ".join(f"'{name}'" for name in sorted(names)[:_MOST_NAMES_SHOWN])
+    return ", ".join(f"'{name}'" for name in sorted(names)[:_MAX_NAMES_SHOWN])
 
 
 def _seconds(turns: list[Turn]) -> float:

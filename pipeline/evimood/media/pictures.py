@@ -26,10 +26,10 @@ class PictureConverter:
         self._tone_mappers: dict[tuple, Graph] = {}  # each takes seconds to set up
 
     def convert(self, frame: av.VideoFrame, width: int) -> np.ndarray:
-        """(height, width, 3), where `width` is that before any turn."""
+        """(height, width, 3), where `width` is the width before any rotation."""
         rgb = self._tone_mapped(frame) if _is_hdr(frame) else frame
         picture = self._reformatter.reformat(rgb, width, frame.height, "rgb24").to_ndarray()
-        # FFmpeg reads a mirroring matrix as a vertical flip, followed by the turn that it reports.
+        # FFmpeg reads a mirroring matrix as a vertical flip, then the rotation that it reports.
         unmirrored = picture[::-1] if _is_mirrored(frame) else picture
         return np.ascontiguousarray(np.rot90(unmirrored, round(frame.rotation / 90)))
 
@@ -43,7 +43,7 @@ class PictureConverter:
 
 
 def needs_correction(frame: av.VideoFrame) -> bool:
-    """Whether showing it takes more than scaling and turning."""
+    """Whether showing it takes more than scaling and rotation."""
     return frame.interlaced_frame or _is_hdr(frame) or _is_mirrored(frame)
 
 

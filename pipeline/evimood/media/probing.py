@@ -1,4 +1,4 @@
-"""Reading a media file's header in another process, where FFmpeg can crash or hang by itself."""
+"""Reading a media file's header in another process, in case FFmpeg crashes or hangs."""
 
 import atexit
 import errno
@@ -10,9 +10,9 @@ from evimood.errors import DamagedInputError
 from evimood.media.sources import Source
 from evimood.runtime.worker import Context, Task, TaskError, Worker
 
-_PATIENCE_SECONDS = 60
-_USUAL_BYTES_A_SECOND = 100_000
-_worker, _turn = Worker(Context()), threading.Lock()
+_TIMEOUT_SECONDS = 60
+_DEFAULT_BYTES_PER_SECOND = 100_000
+_worker, _worker_lock = Worker(Context()), threading.Lock()
 atexit.register(_worker.stop)
 
 
@@ -30,13 +30,13 @@ class MediaInfo:
 def probe(source: Source) -> MediaInfo:
     """Raises DamagedInputError or OSError."""
     try:
-        with _turn:
-            found = _worker.run(Task(f"{__name__}:read_header", (source,)), _PATIENCE_SECONDS)
+        with _worker_lock:
+            result = _worker.run(Task(f"{__name__}:read_header", (source,)), _TIMEOUT_SECONDS)
     except TaskError as error:
         raise OSError(errno.EIO, str(error), str(source.path)) from None
-    if isinstance(found, Exception):
-        raise found
-    return found
+    if isinstance(result, Exception):
+        raise result
+    return result
 
 
 def stated_seconds(source: Source) -> float | None:
@@ -48,14 +48,21 @@ def stated_seconds(source: Source) -> float | None:
 
 
 def rough_seconds(sources: Iterable[Source]) -> dict[Source, float]:
-    """From their sizes. Headers are slow to read, so each type's largest file speaks for all."""
-    sizes = {own: 1 + own.path.stat().st_size for own in sources if own.path.is_file()}
-    largest = {own.suffix: own for own in sorted(sizes, key=sizes.__getitem__)}
+    """Durations estimated from file sizes.
+
+    Headers are slow to read, so the bit rate of the largest file of each type is used for all.
+    """
+    sizes = {source: 1 + source.path.stat().st_size for source in sources if source.path.is_file()}
+    largest = {source.suffix: source for source in sorted(sizes, key=sizes.__getitem__)}
     rates = {
-        suffix: sizes[own] / seconds if (seconds := stated_seconds(own)) else _USUAL_BYTES_A_SECOND
-        for suffix, own in largest.items()
+        suffix: sizes[source] / seconds
+        for suffix, source in largest.items()
+        if (seconds := stated_seconds(source))
     }
-    return {own: size / rates[own.suffix] for own, size in sizes.items()}
+    return {
+        source: size / rates.get(source.suffix, _DEFAULT_BYTES_PER_SECOND)
+        for source, size in sizes.items()
+    }
 
 
 def read_header(context: Context, source: Source) -> MediaInfo | Exception:

@@ -37,7 +37,7 @@ class Source:
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Marks damage found inside the block as this file's."""
+        """Attributes any DamagedInputError raised inside the block to this file."""
         try:
             yield
         except DamagedInputError as error:
@@ -45,18 +45,18 @@ class Source:
             raise
 
     @contextmanager
-    def open(self, most_bytes: int | None = None) -> Iterator[tuple[IO[bytes], int]]:
+    def open(self, max_bytes: int | None = None) -> Iterator[tuple[IO[bytes], int]]:
         """The open file and its size."""
         opener = self._open_member if self.member else self._open_file
         with self.blamed(), opener() as (file, size):
             if size == 0:
                 raise DamagedInputError("the file is empty. Copy or export it again")
-            if most_bytes:
-                limits.refuse_size(size, most_bytes)
+            if max_bytes:
+                limits.refuse_size(size, max_bytes)
             yield file, size
 
-    def read_text(self, most_bytes: int) -> str:
-        with self.open(most_bytes) as (file, _):
+    def read_text(self, max_bytes: int) -> str:
+        with self.open(max_bytes) as (file, _):
             try:
                 text = webencodings.decode(file.read(), self.encoding, errors="strict")[0]
             except UnicodeDecodeError:

@@ -1,4 +1,4 @@
-"""Arithmetic on stretches of time."""
+"""Set operations on time intervals."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -44,7 +44,7 @@ def total_seconds(spans: Iterable[Span]) -> float:
 
 
 class Coverage:
-    """Some stretches of time, arranged so that many others can be measured against them."""
+    """A set of intervals, indexed so that its overlap with any span is quick to measure."""
 
     def __init__(self, spans: Iterable[Span]) -> None:
         self._spans = union(spans)
@@ -55,5 +55,7 @@ class Coverage:
         return max(0.0, self._until(span[1]) - self._until(span[0])) if span else 0.0
 
     def _until(self, time: float) -> float:
-        begun = bisect_right(self._starts, time)
-        return self._totals[begun] - max(0.0, self._spans[begun - 1][1] - time) if begun else 0.0
+        started = bisect_right(self._starts, time)
+        if not started:
+            return 0.0
+        return self._totals[started] - max(0.0, self._spans[started - 1][1] - time)

@@ -25,8 +25,8 @@ def read_cases(source: Source) -> LabelledCases:
     command = [sys.executable, "-P", "-m", __name__]
     reader = subprocess.run(command, input=content, capture_output=True, check=False)
     if reader.returncode:
-        complaints = reader.stderr.decode(errors="replace").strip().splitlines()
-        cause = complaints[-1].split(": ", 1)[-1] if complaints else "its reader crashed"
+        error_lines = reader.stderr.decode(errors="replace").strip().splitlines()
+        cause = error_lines[-1].split(": ", 1)[-1] if error_lines else "its reader crashed"
         raise DamagedInputError(
             f"it is cut off, corrupt, locked with a password or not an SPSS file ({cause}). "
             "Save it again from SPSS, in Unicode mode and without a password"
@@ -38,15 +38,15 @@ def read_cases(source: Source) -> LabelledCases:
 def _parsed(content: bytes) -> LabelledCases:
     import pyreadstat
 
-    variables, about = pyreadstat.read_sav(io.BytesIO(content), output_format="dict")
-    formats = {name: _padding(about.original_variable_types.get(name)) for name in variables}
+    variables, metadata = pyreadstat.read_sav(io.BytesIO(content), output_format="dict")
+    formats = {name: _padding(metadata.original_variable_types.get(name)) for name in variables}
     columns = [
         [name, *(as_shown(value, formats[name]) for value in values)]
         for name, values in variables.items()
     ]
     labels = {
         name: {as_shown(value, formats[name]): label for value, label in by_value.items()}
-        for name, by_value in about.variable_value_labels.items()
+        for name, by_value in metadata.variable_value_labels.items()
     }
     return [list(case) for case in zip(*columns, strict=True)], labels
 

@@ -8,8 +8,8 @@ from typing import IO
 
 _ASF = bytes.fromhex("3026b275")
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
-_LEFT_OPEN = 2**31 - 2**16  # a program that writes to a pipe states about the maximum
-_LONGEST_OGG_PAGE = 65_307
+_UNKNOWN_SIZE = 2**31 - 2**16  # a program that writes to a pipe states about the maximum
+_MAX_OGG_PAGE_BYTES = 65_307
 
 
 def stated_size(file: IO[bytes], size: int) -> int:
@@ -19,7 +19,7 @@ def stated_size(file: IO[bytes], size: int) -> int:
         match head[:4]:
             case b"RIFF" | b"FORM":  # WAV and AVI, and AIFF
                 stated = int.from_bytes(head[4:8], "little" if head[:4] == b"RIFF" else "big")
-                return stated + 8 if stated < _LEFT_OPEN else 0
+                return stated + 8 if stated < _UNKNOWN_SIZE else 0
             case b"RF64":
                 return int.from_bytes(head[20:28], "little", signed=True)
             case b"riff":  # Wave64
@@ -34,7 +34,7 @@ def stated_size(file: IO[bytes], size: int) -> int:
 
 
 def _end_of_last_page(file: IO[bytes], size: int) -> int:
-    file.seek(max(0, size - _LONGEST_OGG_PAGE))
+    file.seek(max(0, size - _MAX_OGG_PAGE_BYTES))
     page = file.read().rpartition(b"OggS\0")[2]
     segments = page[21] if len(page) > 21 else 0
     return size - len(page) + 22 + segments + sum(page[22 : 22 + segments])

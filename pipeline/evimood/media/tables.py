@@ -101,33 +101,33 @@ def read_table(
     is_header: Callable[[set[str]], bool],
     expected: str,
     sheet: str | None = None,
-    most_bytes: int = limits.TABLE_BYTES,
+    max_bytes: int = limits.TABLE_BYTES,
     *,
     wanted: Collection[str] | None = None,
 ) -> Table:
     """The rows below the first row that `is_header` accepts. `expected` describes that row.
 
-    With `wanted`, only those columns need a name of their own, and a formula in one of them must
+    With `wanted`, only those columns need unique names, and a formula in one of them must
     have a saved result. Any other formula with none is blank.
     """
     with source.blamed():
         if source.suffix in {".xls", ".ods", ".numbers"}:
             raise DamagedInputError("this spreadsheet format is not read. Save it as xlsx or CSV")
-        readings: Iterable[Iterator[NumberedCells]]
+        candidates: Iterable[Iterator[NumberedCells]]
         labels: dict[str, dict[str, str]] = {}
         is_workbook = source.suffix in {".xlsx", ".xlsm"}
         if is_workbook:
-            readings = (enumerate(rows, 1) for rows in read_sheets(source, sheet))
+            candidates = (enumerate(rows, 1) for rows in read_sheets(source, sheet))
         elif source.suffix in {".sav", ".zsav"}:
             cases, labels = read_cases(source)
-            readings = [enumerate(cases)]  # SPSS counts its cases without the names
+            candidates = [enumerate(cases)]  # SPSS counts its cases without the names
         else:
-            readings = _splits(source.read_text(most_bytes))
-        for rows in readings:
+            candidates = _parses(source.read_text(max_bytes))
+        for rows in candidates:
             if columns := _header(rows, is_header):
                 keys = {column_key(name) for name in wanted or ()}
                 _refuse_repeated(columns, set(columns) if wanted is None else keys)
-                named = list(_named(rows, columns, keys, is_workbook))
+                named = list(_data_rows(rows, columns, keys, is_workbook))
                 return Table(columns, named, {column_key(name): labels[name] for name in labels})
         where = " of a visible sheet" if is_workbook and sheet is None else ""
         raise DamagedInputError(f"no row{where} names the columns. It needs {expected}")
@@ -148,7 +148,7 @@ def _refuse_repeated(columns: list[str], wanted: set[str]) -> None:
             raise DamagedInputError(f"two columns are named '{column}'. Rename one")
 
 
-def _named(
+def _data_rows(
     rows: Iterable[NumberedCells], columns: list[str], wanted: set[str], is_workbook: bool
 ) -> Iterator[Row]:
     named = columns[: max(position for position, column in enumerate(columns) if column) + 1]
@@ -172,8 +172,8 @@ def _named(
             yield Row(number, dict(zip(columns, cells, strict=False)))
 
 
-def _splits(text: str) -> Iterator[Iterator[NumberedCells]]:
-    """The text split in each way that a spreadsheet may have joined it."""
+def _parses(text: str) -> Iterator[Iterator[NumberedCells]]:
+    """The text parsed with each separator that a spreadsheet may have used."""
     csv.field_size_limit(limits.TRANSCRIPT_BYTES)
     text = re.sub(r"\r*\n|\r", "\n", text).rstrip("\x1a")
     return (_split(text, separator) for separator in ",\t;|")

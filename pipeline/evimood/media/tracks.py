@@ -18,6 +18,7 @@ def chosen_track(are_playable: Sequence[bool], track: int | None) -> int | None:
         return are_playable.index(max(are_playable))
     if not 1 <= track <= len(are_playable):
         raise DamagedInputError(
-            f"it has {len(are_playable)} sound track(s), so there is no track {track}. Mend `track`"
+            f"it has {len(are_playable)} sound track(s), so there is no track {track}. "
+            "Correct `track`"
         )
     return track - 1

@@ -16,7 +16,7 @@ from evimood.media.sources import Source
 
 _ROUNDING_SECONDS = 0.002  # many containers keep time in whole milliseconds
 _INDEXED_FORMATS = {"mov", "matroska"}  # in others, a seek can land past its target
-_LEAST_SEEK_SECONDS = 3.0
+_MIN_SEEK_SECONDS = 3.0
 
 
 class Sampler:
@@ -56,11 +56,11 @@ class Video:
 
     def decoded(self) -> Iterator[TimedFrame]:
         """Every frame from here on, as the file holds it."""
-        usual_step = 1 / float(self._stream.guessed_rate or 25)
-        time = -usual_step
+        nominal_step = 1 / float(self._stream.guessed_rate or 25)
+        time = -nominal_step
         count = 0
-        for stamp, frame in timed_frames(self._container, self._stream):
-            time = time + usual_step if stamp is None else stamp
+        for timestamp, frame in timed_frames(self._container, self._stream):
+            time = time + nominal_step if timestamp is None else timestamp
             count += 1
             yield time, frame
         if not count:
@@ -80,15 +80,15 @@ class Skimmer:
         self._video = video
         self._remaining = video.decoded()
         self._time, self._frame = next(self._remaining)
-        self._least_seek_seconds = _LEAST_SEEK_SECONDS
+        self._min_seek_seconds = _MIN_SEEK_SECONDS
 
     def frame_at(self, time: float) -> av.VideoFrame:
         """The first at or after `time`, or else the last. Ask for times in rising order."""
-        if time - self._time > self._least_seek_seconds and self._video.seek(time):
+        if time - self._time > self._min_seek_seconds and self._video.seek(time):
             self._remaining = self._video.decoded()
             self._time, self._frame = next(self._remaining)
             # A shorter seek than this could land before where it started.
-            self._least_seek_seconds = max(self._least_seek_seconds, time - self._time)
+            self._min_seek_seconds = max(self._min_seek_seconds, time - self._time)
         while self._time + _ROUNDING_SECONDS < time:
             self._time, self._frame = next(self._remaining, (math.inf, self._frame))
         return self._frame

@@ -26,7 +26,7 @@ def read_sheets(source: Source, chosen: str | None) -> Iterator[list[Cells]]:
         content = file.read()
     if not content.startswith(b"PK"):
         raise _not_a_workbook()
-    with _damage_named():
+    with _as_damaged_input():
         has_formulas, is_calculated = _inspect(zipfile.ZipFile(io.BytesIO(content)))
         # openpyxl gives either a formula or its saved result, so telling them apart takes both.
         results = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
@@ -37,7 +37,7 @@ def read_sheets(source: Source, chosen: str | None) -> Iterator[list[Cells]]:
         )
     for sheet in results.worksheets:
         if sheet.title == chosen or (chosen is None and sheet.sheet_state == "visible"):
-            with _damage_named():
+            with _as_damaged_input():
                 rows = _cells(sheet, formulas and formulas[sheet.title], is_calculated)
             yield rows
 
@@ -99,7 +99,7 @@ def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
 
 
 @contextmanager
-def _damage_named() -> Iterator[None]:
+def _as_damaged_input() -> Iterator[None]:
     try:
         yield
     except (DamagedInputError, MemoryError):

@@ -9,8 +9,8 @@ def reversed_gradient(values: Tensor, strength: float) -> Tensor:
     return (1 + strength) * values.detach() - strength * values
 
 
-def entropy(chances: Tensor) -> Tensor:
-    return -(chances * chances.log()).sum(dim=1)
+def entropy(probabilities: Tensor) -> Tensor:
+    return -(probabilities * probabilities.log()).sum(dim=1)
 
 
 def nuclear_discrepancy(source: Tensor, target: Tensor) -> Tensor:
@@ -18,5 +18,5 @@ def nuclear_discrepancy(source: Tensor, target: Tensor) -> Tensor:
     rows = min(len(source), len(target))
     if not rows:
         return source.new_zeros(())
-    first, second = (torch.linalg.matrix_norm(own[:rows], "nuc") for own in (source, target))
+    first, second = (torch.linalg.matrix_norm(matrix[:rows], "nuc") for matrix in (source, target))
     return (first - second) / rows

@@ -30,18 +30,19 @@ def partition(
     """
     measure = jensen_shannon if settings.divergence == "jensen-shannon" else symmetric_kl
     divergence = measure(probabilities(alpha), probabilities(previous_alpha))
-    doubt = uncertainty(alpha)
+    uncertainties = uncertainty(alpha)
     similar, dissimilar = torch.zeros(2, len(labels), dtype=torch.bool, device=labels.device)
     sensitivities = (settings.negative_sensitivity, settings.positive_sensitivity)
     for label, sensitivity in enumerate(sensitivities):
         if not (in_class := labels == label).any():
             continue
-        certain = in_class & (doubt <= doubt[in_class].quantile(settings.certain_share))
-        deviation, mean = torch.std_mean(divergence[certain], correction=0)
+        cutoff = uncertainties[in_class].quantile(settings.certain_share)
+        certain = in_class & (uncertainties <= cutoff)
+        std, mean = torch.std_mean(divergence[certain], correction=0)
         if settings.threshold == "global":  # the ablations: one adaptive threshold, or a fixed one
             threshold = divergence.mean().item()
         elif settings.threshold == "by-class":
-            threshold = (mean + sensitivity * deviation).item()
+            threshold = (mean + sensitivity * std).item()
         else:
             threshold = settings.threshold
         is_close = divergence <= threshold
@@ -56,9 +57,10 @@ def squared_mmd(first: Tensor, second: Tensor) -> Tensor:
         return first.new_zeros(())
     rows, split = torch.cat([first, second]), len(first)
     norms = (rows**2).sum(dim=1)
-    squared = (norms[:, None] + norms - 2 * rows @ rows.T).clamp(min=0)
-    others = torch.ones_like(squared, dtype=torch.bool).triu(diagonal=1)
-    kernel = torch.exp(-squared / (2 * squared.detach()[others].median().clamp(min=1e-12)))
+    squared_distances = (norms[:, None] + norms - 2 * rows @ rows.T).clamp(min=0)
+    distinct_pairs = torch.ones_like(squared_distances, dtype=torch.bool).triu(diagonal=1)
+    squared_bandwidth = squared_distances.detach()[distinct_pairs].median().clamp(min=1e-12)
+    kernel = torch.exp(-squared_distances / (2 * squared_bandwidth))
     within = kernel[:split, :split].mean() + kernel[split:, split:].mean()
     return within - 2 * kernel[:split, split:].mean()
 

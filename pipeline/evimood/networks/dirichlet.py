@@ -14,7 +14,7 @@ _COSINE_TEMPERATURE = 0.05
 class Classifier(nn.Module):
     """The encoder stays frozen, so a trainable layer gives the features that MMD aligns.
 
-    The family is `evidential`, or for a rival method `softmax` or `cosine`. Those two give
+    The family is `evidential`, or for a baseline `softmax` or `cosine`. Those two give
     probabilities where the first gives the Dirichlet's parameters.
     """
 
@@ -27,7 +27,7 @@ class Classifier(nn.Module):
 
     def forward(self, inputs: Any) -> tuple[Tensor, Tensor]:
         """The features, and the Dirichlet parameters of equation 4."""
-        features = self.features(self._standard(inputs))
+        features = self.features(self._rescaled(inputs))
         return features, self.alpha(features)
 
     @property
@@ -56,22 +56,22 @@ class Classifier(nn.Module):
 
     def fisher_information(self, inputs: Tensor, labels: Tensor) -> list[Tensor]:
         """For each parameter, the mean squared gradient of a row's log-likelihood."""
-        rows = self._standard(inputs)
+        rows = self._rescaled(inputs)
         hidden = self.features[0](rows)
         features = self.features[1](hidden)
-        raw = self.evidence(features)
-        likelihood = probabilities(softplus(raw) + 1).gather(1, labels[:, None]).log().sum()
-        gradients = torch.autograd.grad(likelihood, [hidden, raw])
-        found = []
-        for gradient, seen in zip(gradients, (rows, features.detach()), strict=True):
-            found += [
-                gradient.square().T @ seen.square() / len(rows),
+        logits = self.evidence(features)
+        log_likelihood = probabilities(softplus(logits) + 1).gather(1, labels[:, None]).log().sum()
+        gradients = torch.autograd.grad(log_likelihood, [hidden, logits])
+        diagonal = []
+        for gradient, layer_input in zip(gradients, (rows, features.detach()), strict=True):
+            diagonal += [
+                gradient.square().T @ layer_input.square() / len(rows),
                 gradient.square().mean(dim=0),
             ]
-        return found
+        return diagonal
 
-    def _standard(self, inputs: Any) -> Tensor:
-        """Rows have a length near 1, and the layer expects numbers near 1."""
+    def _rescaled(self, inputs: Any) -> Tensor:
+        """Rows have a norm near 1, and the layer expects each input to have a variance near 1."""
         rows = self.front(inputs)
         return rows * math.sqrt(rows.shape[1])
 
@@ -88,7 +88,7 @@ def uncertainty(alpha: Tensor) -> Tensor:
 
 def dirichlet_loss(alpha: Tensor, labels: Tensor, annealing: float) -> Tensor:
     """Equations 7-9, for each row. `annealing` runs from 0 to 1."""
-    own, other = alpha.gather(1, torch.stack([labels, 1 - labels], dim=1)).unbind(dim=1)
-    fit = torch.digamma(own + other) - torch.digamma(own)
-    # With two classes, the divergence of Dir(1, other) from the uniform has this closed form.
-    return fit + annealing * (other.log() + 1 / other - 1)
+    target, non_target = alpha.gather(1, torch.stack([labels, 1 - labels], dim=1)).unbind(dim=1)
+    cross_entropy = torch.digamma(target + non_target) - torch.digamma(target)
+    # With two classes, the divergence of Dir(1, non_target) from the uniform has this closed form.
+    return cross_entropy + annealing * (non_target.log() + 1 / non_target - 1)

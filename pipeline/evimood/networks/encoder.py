@@ -30,8 +30,9 @@ class TransformerLayer(nn.Module):
     def forward(self, steps: Tensor, mask: Tensor) -> Tensor:
         parts = self.queries_keys_values(steps).unflatten(2, (3, self.heads, -1))
         query, key, value = parts.permute(2, 0, 3, 1, 4)
-        allowed = None if mask.all() else mask[:, None, None]  # the kernel is quicker with none
-        attended = scaled_dot_product_attention(query, key, value, allowed)
+        # The kernel is quicker without a mask.
+        attention_mask = None if mask.all() else mask[:, None, None]
+        attended = scaled_dot_product_attention(query, key, value, attention_mask)
         steps = steps + self.merge(attended.transpose(1, 2).flatten(2))
         return steps + self.feed_forward(steps)
 

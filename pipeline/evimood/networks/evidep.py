@@ -25,7 +25,7 @@ class Output(NamedTuple):
     pooled: Tensor
     shared: Tensor
     private: Tensor
-    rebuilt: Tensor
+    reconstructed: Tensor
 
 
 class ModalityPath(nn.Module):
@@ -74,7 +74,9 @@ class EviDep(nn.Module):
         shared = self.shared(pooled)  # equation 9
         private = torch.stack([path.private(pooled[:, m]) for m, path in enumerate(paths)], dim=1)
         both = torch.cat([shared, private], dim=2)
-        rebuilt = torch.stack([path.decoder(both[:, m]) for m, path in enumerate(paths)], dim=1)
+        reconstructed = torch.stack(
+            [path.decoder(both[:, m]) for m, path in enumerate(paths)], dim=1
+        )
         if self.settings.branches == "entangled":
             shared = private = pooled
 
@@ -90,7 +92,9 @@ class EviDep(nn.Module):
             fused = torch.stack(fuse(Evidence(*branches.unbind(dim=2)), voting), dim=1)
         else:
             fused = masked_mean(branches, voting)
-        return Output(family, fused, branches, voting, present, pooled, shared, private, rebuilt)
+        return Output(
+            family, fused, branches, voting, present, pooled, shared, private, reconstructed
+        )
 
     def _voting(self, present: Tensor) -> Tensor:
         private = present & (self.settings.branches not in {"shared", "single"})

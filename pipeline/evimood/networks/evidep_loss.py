@@ -49,7 +49,8 @@ def orthogonality_loss(output: Output) -> Tensor:
 
 def reconstruction_loss(output: Output) -> Tensor:
     """Equation 13."""
-    return ((output.pooled - output.rebuilt).abs().sum(dim=2) * output.present).sum(dim=1).mean()
+    errors = (output.pooled - output.reconstructed).abs().sum(dim=2)
+    return (errors * output.present).sum(dim=1).mean()
 
 
 def total_loss(output: Output, target: Tensor, curriculum: float, weights: LossSettings) -> Tensor:
@@ -63,5 +64,5 @@ def total_loss(output: Output, target: Tensor, curriculum: float, weights: LossS
     losses = head_loss(output.family, heads, target[:, None], weights.evidence_penalty)
     auxiliary = (losses[:, 1:] * output.voting).sum(dim=1)
     evidential = (losses[:, 0] + weights.auxiliary * auxiliary).mean()  # equation 26
-    guide = mse_loss(output.fused[:, 0], target)
-    return structural + (1 - curriculum) * guide + curriculum * evidential
+    squared_error = mse_loss(output.fused[:, 0], target)
+    return structural + (1 - curriculum) * squared_error + curriculum * evidential

@@ -1,4 +1,4 @@
-"""What a branch of EviDep outputs: the paper's evidence, or one of its rivals' simpler outputs.
+"""What a branch of EviDep outputs: the paper's evidence, or a baseline's simpler output.
 
 Every head gives a vector whose first value is the estimate.
 """
@@ -14,15 +14,15 @@ from evimood.statistics.intervals import QUANTILE_LEVELS
 
 
 class GaussianHead(nn.Linear):
-    """A mean and a deviation."""
+    """A mean and a standard deviation."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__(inputs, 2)
-        _start_at(self, torch.tensor([0, 0.5]))
+        _initialised(self, torch.tensor([0, 0.5]))
 
     def forward(self, features: Tensor) -> Tensor:
-        mean, deviation = super().forward(features).unbind(dim=-1)
-        return torch.stack([mean, softplus(deviation) + 1e-3], dim=-1)
+        mean, raw_std = super().forward(features).unbind(dim=-1)
+        return torch.stack([mean, softplus(raw_std) + 1e-3], dim=-1)
 
 
 class QuantileHead(nn.Linear):
@@ -30,7 +30,7 @@ class QuantileHead(nn.Linear):
 
     def __init__(self, inputs: int) -> None:
         super().__init__(inputs, len(QUANTILE_LEVELS))
-        _start_at(self, torch.special.ndtri(torch.tensor(QUANTILE_LEVELS)).float())
+        _initialised(self, torch.special.ndtri(torch.tensor(QUANTILE_LEVELS)).float())
 
     def forward(self, features: Tensor) -> Tensor:
         quantiles = super().forward(features).sort(dim=-1).values
@@ -38,10 +38,10 @@ class QuantileHead(nn.Linear):
 
 
 def _point_head(inputs: int) -> nn.Module:
-    return _start_at(nn.Linear(inputs, 1), torch.zeros(1))
+    return _initialised(nn.Linear(inputs, 1), torch.zeros(1))
 
 
-def _start_at(layer: nn.Linear, bias: Tensor) -> nn.Linear:
+def _initialised(layer: nn.Linear, bias: Tensor) -> nn.Linear:
     """Untrained, every head describes a standardised score, as the evidential one does."""
     nn.init.normal_(layer.weight, std=0.01)
     layer.bias = nn.Parameter(bias)
@@ -57,13 +57,14 @@ HEADS: dict[str, Callable[[int], nn.Module]] = {
 
 
 def head_loss(family: str, values: Tensor, target: Tensor, evidence_penalty: float = 0) -> Tensor:
-    """For each vector of values."""
+    """The loss of each output vector, not reduced."""
     if family == "evidential":
         return evidential_loss(Evidence(*values.unbind(dim=-1)), target, evidence_penalty)
     if family == "quantiles":
-        above, levels = target[..., None] - values[..., 1:], values.new_tensor(QUANTILE_LEVELS)
-        return 2 * torch.maximum(levels * above, (levels - 1) * above).mean(dim=-1)
-    squared = (target - values[..., 0]) ** 2
-    return (
-        squared if family == "point" else values[..., 1].log() + squared / values[..., 1] ** 2 / 2
-    )
+        residual, levels = target[..., None] - values[..., 1:], values.new_tensor(QUANTILE_LEVELS)
+        return 2 * torch.maximum(levels * residual, (levels - 1) * residual).mean(dim=-1)
+    squared_error = (target - values[..., 0]) ** 2
+    if family == "point":
+        return squared_error
+    std = values[..., 1]
+    return std.log() + squared_error / std**2 / 2

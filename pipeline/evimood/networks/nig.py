@@ -25,7 +25,7 @@ class EvidenceHead(nn.Module):
     def __init__(self, inputs: int) -> None:
         super().__init__()
         self.project = nn.Linear(inputs, 4)
-        # Untrained, a head gives about the spread of a standardised score.
+        # Untrained, a head predicts roughly the variance of a standardised score.
         nn.init.normal_(self.project.weight, std=0.01)
         self.project.bias = nn.Parameter(torch.tensor([0.0, 0.5, 0.5, 1.0]))
 

@@ -91,7 +91,7 @@ class FrequencyRefiner(nn.Module):
         gates = self.gate(context)  # equation 5
         gates = gates if self.is_gated else torch.ones_like(gates)
         refined = [
-            band + gate[:, None, None] * expert(band, own_mask)  # equations 3 and 6
-            for band, own_mask, gate, expert in zip(bands, masks, gates.T, cycle(self.experts))
+            band + gate[:, None, None] * expert(band, band_mask)  # equations 3 and 6
+            for band, band_mask, gate, expert in zip(bands, masks, gates.T, cycle(self.experts))
         ]
         return inverse_haar_transform(refined)[:, :length]

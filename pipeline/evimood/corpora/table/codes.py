@@ -8,7 +8,7 @@ from evimood.media.tables import Row, Table, column_key, is_missing, is_spreadsh
 from evimood.settings.corpora import COLUMNS, CorpusSettings
 
 _IDS = ("subject", "visit", "recording", "task", "speaker")
-# A blank here would join rows, so a spreadsheet's error is kept, to be refused.
+# A blank in these would merge rows, so a spreadsheet's error is kept here and refused later.
 JOINING_IDS = ("subject", "visit", "recording")
 # Fewer than the marks for a missing number, because "None" or "-" can be somebody's answer.
 _NO_TEXT = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL"}
@@ -28,7 +28,7 @@ def source_columns(settings: CorpusSettings) -> dict[str, str]:
 
 
 class Decoder:
-    """Blanks missing values, and counts them so that none is lost unseen."""
+    """Blanks missing values, and counts them so that the user can be told."""
 
     def __init__(self, table: Table, settings: CorpusSettings) -> None:
         self._labels = table.value_labels
@@ -89,7 +89,7 @@ def _missing_codes(column: str, settings: CorpusSettings) -> set[float | str]:
 
 
 def or_declared(parse: Callable[[str], cells.Value]) -> Callable[[str], cells.Value]:
-    """Adds the remedy that only a table has to the parser's errors."""
+    """Adds advice on `missing_codes`, which only tables have, to the parser's errors."""
 
     def parse_or_advise(text: str) -> cells.Value:
         try:

@@ -13,8 +13,8 @@ from evimood.media.tables import Row, column_key, is_missing, parse_number
 from evimood.settings.corpora import ItemSettings
 from evimood.settings.scales import Scale
 
-_USUAL_HIGHEST = 3  # of the items of a plain range
-_FEWEST_ROWS_TO_CORRELATE = 5
+_DEFAULT_HIGHEST = 3  # answer to an item, where the scale is a plain range
+_MIN_ROWS_TO_CORRELATE = 5
 
 Points = list[float | None]  # each item's answer above its lowest, not yet reversed
 
@@ -36,14 +36,14 @@ class ItemScorer:
         published = scale.questionnaire.answers if scale.questionnaire else {}
         self._by_wording = {wording: self._coding.lowest + n for wording, n in published.items()}
         self._declared = {cells.comparable(text): code for text, code in items.answers.items()}
-        self._answers = self._worded_if_possible(rows, decoder)
+        self._answers = self._labelled_answers(rows, decoder)
         self._points: list[Points] = []
 
     def is_answered(self, row: Row) -> bool:
         return not all(map(is_missing, self._answers[row.number].cells.values()))
 
     def score(self, row: Row) -> float | None:
-        """A missing item counts as the same share of its range as the answered ones reach."""
+        """Prorated: a missing item gets the same fraction of its range as the answered ones."""
         columns, spans = self._items.columns, self._coding.spans
         points = [
             cells.cell(self._answers[row.number], column, or_declared(partial(self._parse, span)))
@@ -64,8 +64,8 @@ class ItemScorer:
         """What was assumed for the rows scored, and the answers do not confirm."""
         return [*self._coding_notes(), *self._reversal_notes()]
 
-    def _worded_if_possible(self, rows: list[Row], decoder: Decoder) -> dict[int, Row]:
-        """SPSS's labels settle the coding, but only if all are known: a mix would shift some."""
+    def _labelled_answers(self, rows: list[Row], decoder: Decoder) -> dict[int, Row]:
+        """SPSS's labels if all are known, or else the codes. A mix would shift some answers."""
         coded, worded = {}, {}
         for row in rows:
             codes = {column_key(item): decoder.answer(row, item) for item in self._items.columns}
@@ -77,10 +77,10 @@ class ItemScorer:
         if all(self._code_of(text) is not None for text in wordings):
             return worded
         if self._items.lowest is None:
-            self._refuse_labelled_otherwise(decoder)
+            self._check_labelled_coding(decoder)
         return coded
 
-    def _refuse_labelled_otherwise(self, decoder: Decoder) -> None:
+    def _check_labelled_coding(self, decoder: Decoder) -> None:
         for item, span in zip(self._items.columns, self._coding.spans, strict=True):
             labelled = {code for code in range(int(span) + 2) if decoder.label(item, str(code))}
             if len(labelled) == span + 1 and min(labelled) != self._coding.lowest:
@@ -105,7 +105,7 @@ class ItemScorer:
             ) from None
         if code is not None and not lowest <= code <= lowest + span:
             raise ValueError(
-                f"is outside this item's range, {lowest:g} to {lowest + span:g}. Mend it, check "
+                f"is outside this item's range, {lowest:g} to {lowest + span:g}. Correct it, check "
                 "the order of `items.columns`, or give the coding in `items.lowest` and `highest`"
             )
         return None if code is None else code - lowest
@@ -115,12 +115,12 @@ class ItemScorer:
         lowest, span = self._coding.lowest, max(self._coding.spans)
         texts = {text for row in self._answers.values() for text in row.cells.values()}
         is_numbered = any(not is_missing(text) and self._code_of(text) is None for text in texts)
-        telling, other = (0, 1) if lowest == 0 else (span, 0)
-        is_confirmed = any(telling in points for points in self._points)
+        decisive, other = (0, 1) if lowest == 0 else (span, 0)
+        is_confirmed = any(decisive in points for points in self._points)
         if self._items.lowest is not None or is_confirmed or not is_numbered:
             return []
         return [
-            f"Items are read as counted from {lowest:g}, but no answer is {lowest + telling:g}. "
+            f"Items are read as counted from {lowest:g}, but no answer is {lowest + decisive:g}. "
             f"If they count from {other}, every score is wrong. Say which with `items.lowest`."
         ]
 
@@ -133,7 +133,7 @@ class ItemScorer:
             f"Set `items.reverse` to [{', '.join(self._items.columns[n] for n in positions)}] "
             "if the table holds the answers as given, or to [] if they are already reversed"
         )
-        if self._items.answers or _run_against_the_rest(self._points, positions):
+        if self._items.answers or _correlate_negatively(self._points, positions):
             raise DamagedInputError(f"its reverse-scored items do not look reversed. {remedy}")
         return [f"The reverse-scored items are taken to be reversed already. {remedy}."]
 
@@ -158,14 +158,14 @@ def _coding(items: ItemSettings, scale: Scale) -> Coding:
         raise DamagedInputError(
             f"items from {lowest:g} to {lowest + max(spans):g} do not fit {scale.title}, whose "
             f"items have {' or '.join(str(n + 1) for n in sorted(set(questionnaire.spans)))} "
-            "answers. Mend `items.lowest` and `highest`, or name the right scale"
+            "answers. Correct `items.lowest` and `highest`, or name the right scale"
         )
     return Coding(lowest, spans)
 
 
 def _range_coding(items: ItemSettings, scale: Scale) -> Coding:
     count, lowest = len(items.columns), items.lowest or 0
-    highest = items.highest or (_USUAL_HIGHEST,)
+    highest = items.highest or (_DEFAULT_HIGHEST,)
     spans = tuple(top - lowest for top in highest) * (count // len(highest))
     # Only a declared coding is moved, from 1 to 0 or from 0 to 1, to start where the scale does.
     starts_right = scale.low in ({0} if items.lowest is None else {count * lowest, 0, count})
@@ -173,14 +173,14 @@ def _range_coding(items: ItemSettings, scale: Scale) -> Coding:
         raise DamagedInputError(
             f"{count} items from {lowest:g} to {max(highest):g} add up to between "
             f"{count * lowest:g} and {count * lowest + sum(spans):g}, but the scale is "
-            f"{scale.low:g} to {scale.high:g}. Mend `scale`, or `items.columns`, `lowest` and "
+            f"{scale.low:g} to {scale.high:g}. Correct `scale`, or `items.columns`, `lowest` and "
             "`highest`, which may list a number for each item"
         )
     return Coding(lowest, spans)
 
 
-def _run_against_the_rest(rows: list[Points], positions: list[int]) -> bool:
-    """Once reversed, these items rise with the others."""
+def _correlate_negatively(rows: list[Points], positions: list[int]) -> bool:
+    """Whether these items fall as the others rise, as they do before they are reversed."""
     chosen, others = [], []
     for points in rows:
         answered = {n: value for n, value in enumerate(points) if value is not None}
@@ -188,6 +188,6 @@ def _run_against_the_rest(rows: list[Points], positions: list[int]) -> bool:
             chosen.append(fmean(answered[n] for n in positions))
             others.append(fmean(answered[n] for n in answered if n not in positions))
     try:
-        return len(chosen) >= _FEWEST_ROWS_TO_CORRELATE and correlation(chosen, others) < 0
+        return len(chosen) >= _MIN_ROWS_TO_CORRELATE and correlation(chosen, others) < 0
     except StatisticsError:  # one half never varies
         return False

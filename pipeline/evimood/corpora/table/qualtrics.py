@@ -6,7 +6,7 @@ from dataclasses import replace
 from evimood.media.tables import Row, Table, column_key, is_missing
 
 _IMPORT_ID = re.compile(r"""\{.*["']ImportId["']\s*:""")
-# Its own columns, with their wording in the second row. A response has digits in them.
+# Qualtrics's metadata columns, with their wording in the second row. A response has digits in them.
 _WORDINGS = {
     "startdate": "start_date",
     "enddate": "end_date",
@@ -51,7 +51,7 @@ def _holds_questions(row: Row, subject: str) -> bool:
 
 
 def _may_start_with_questions(table: Table, subject: str) -> bool:
-    """With only the questions' own columns, nothing proves it."""
+    """A guess, for an export that has none of the metadata columns."""
     has_spaces = [" " in row[subject] for row in table.rows]
     is_survey = any(re.match(r"q(id)?\d", column) for column in table.columns)
     return is_survey and has_spaces[:1] == [True] and sum(has_spaces) == 1 < len(has_spaces)

@@ -16,7 +16,7 @@ _FORM = ("redcap_repeat_instrument", "repeat_instrument")
 _INSTANCE = ("redcap_repeat_instance", "repeat_instance")
 _EVENT = ("redcap_event_name", "event_name")
 REPEAT_COLUMNS = (*_FORM, *_INSTANCE)
-_OF_A_RECORDING = (*FILE_COLUMNS, "text", "recording", "task")
+_RECORDING_COLUMNS = (*FILE_COLUMNS, "text", "recording", "task")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Entry:
 
     @property
     def is_recording(self) -> bool:
-        return any(has_value(self.row, column) for column in _OF_A_RECORDING)
+        return any(has_value(self.row, column) for column in _RECORDING_COLUMNS)
 
     @property
     def has_values(self) -> bool:
@@ -81,11 +81,11 @@ def _entries(
 ) -> Iterator[Entry]:
     """Without the rows of repeating forms from which nothing is read."""
     # Every form's row has an event and an instance, so these are no sign of a visit.
-    is_visit_a_place = column_key(settings.columns.get("visit", "")) in {*_EVENT, *_INSTANCE}
+    is_visit_structural = column_key(settings.columns.get("visit", "")) in {*_EVENT, *_INSTANCE}
     for raw, row in zip(table.rows, rows, strict=True):
         event, form, instance = (_first(raw, names) for names in (_EVENT, _FORM, _INSTANCE))
         entry = Entry(row, event, form, instance, row.number in scored)
-        if not form or entry.has_values or (has_value(row, "visit") and not is_visit_a_place):
+        if not form or entry.has_values or (has_value(row, "visit") and not is_visit_structural):
             yield entry if has_value(row, "visit") else entry.in_visit("")
 
 
@@ -151,7 +151,7 @@ def _recordings(visit: list[Entry]) -> list[Row]:
     forms = grouped([entry for entry in visit if entry.is_recording], lambda entry: entry.form)
     recordings = [entry.row for form in forms for entry in form]
     others = [entry.row for entry in visit if not entry.is_recording]
-    filled = [c for row in recordings for c in _OF_A_RECORDING if has_value(row, c)]
+    filled = [c for row in recordings for c in _RECORDING_COLUMNS if has_value(row, c)]
     if len(filled) == len(set(filled)) and len(forms) == len(recordings):
         return [_merged([*recordings, *others])]  # such as the audio on one form, and its text
     common = [_merged(others)] if others else []
@@ -159,15 +159,15 @@ def _recordings(visit: list[Entry]) -> list[Row]:
 
 
 def _merged(rows: list[Row]) -> Row:
-    givers: dict[str, Row] = {}
+    origins: dict[str, Row] = {}
     for row in rows:
         for column, cell in row.cells.items():
-            giver = givers.setdefault(column, row)
-            if cell and not has_value(giver, column):
-                givers[column] = row
-            elif has_value(row, column) and comparable(cell) != comparable(giver[column]):
+            origin = origins.setdefault(column, row)
+            if cell and not has_value(origin, column):
+                origins[column] = row
+            elif has_value(row, column) and comparable(cell) != comparable(origin[column]):
                 raise DamagedInputError(
-                    f"rows {giver.number} and {row.number} give one visit of {row['subject']} the "
-                    f"{column}s {giver[column]!r} and {cell!r}. Mend one"
+                    f"rows {origin.number} and {row.number} give one visit of {row['subject']} the "
+                    f"{column}s {origin[column]!r} and {cell!r}. Correct one"
                 )
-    return Row(rows[0].number, {column: giver[column] for column, giver in givers.items()})
+    return Row(rows[0].number, {column: origin[column] for column, origin in origins.items()})

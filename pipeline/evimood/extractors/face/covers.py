@@ -1,4 +1,4 @@
-"""Noticing a mask or sunglasses, under which the mesh invents a mouth or eyes.
+"""Detecting occlusion by a mask or sunglasses, under which the mesh invents a mouth or eyes.
 
 Colours are logarithms, and are compared within the face, so exposure and skin tone cancel.
 docs/face.md says how the constants were set.
@@ -26,13 +26,13 @@ _EYE_SOCKETS = [
     *(33, 133, 159, 145, 362, 263, 386, 374, 23, 253, 22, 252, 24),
     *(254, 230, 450, 229, 449, 231, 451, 27, 257, 28, 258, 29, 259),
 ]
-_LEAST_LIP_REDNESS = -0.05  # over the skin's
-_LEAST_CONTRAST = 0.22
-_MOST_EYE_DARKNESS = 0.72  # beyond the cheeks'
+_MIN_LIP_REDNESS = -0.05  # relative to the skin
+_MIN_CONTRAST = 0.22
+_MAX_EYE_DARKNESS = 0.72  # relative to the cheeks
 
-_NEARBY_SECONDS = 5.0
-_LEAST_NEARBY_SHARE = 0.4  # of the checks; a reflection can make a dark lens look clear
-_LEAST_SHARE = 0.1  # of the whole recording
+_HALF_WINDOW_SECONDS = 5.0
+_MIN_WINDOW_SHARE = 0.4  # of the checks, since a reflection can make a dark lens look clear
+_MIN_RECORDING_SHARE = 0.1
 
 
 def cover_scores(picture: np.ndarray, mesh: np.ndarray, region: Region) -> dict[str, float] | None:
@@ -48,13 +48,13 @@ def cover_scores(picture: np.ndarray, mesh: np.ndarray, region: Region) -> dict[
     lip_redness = np.quantile(redness[_LIPS], 0.75) - skin_redness
     eye_darkness = np.median(brightness[_CHEEKS_AND_NOSE]) - np.median(brightness[_EYE_SOCKETS])
     return {
-        "mouth": max(_LEAST_LIP_REDNESS - lip_redness, _flatness(green[_LIPS + _AROUND_LIPS])),
-        "eyes": max(eye_darkness - _MOST_EYE_DARKNESS, _flatness(green[_EYE_SOCKETS])),
+        "mouth": max(_MIN_LIP_REDNESS - lip_redness, _flatness(green[_LIPS + _AROUND_LIPS])),
+        "eyes": max(eye_darkness - _MAX_EYE_DARKNESS, _flatness(green[_EYE_SOCKETS])),
     }
 
 
 def _flatness(values: np.ndarray) -> float:
-    return _LEAST_CONTRAST - float(np.ptp(np.quantile(values, [0.03, 0.97])))
+    return _MIN_CONTRAST - float(np.ptp(np.quantile(values, [0.03, 0.97])))
 
 
 @dataclass(frozen=True)
@@ -69,18 +69,18 @@ class Cover:
         return float(self.is_covered.mean())
 
     def at(self, times: np.ndarray) -> np.ndarray:
-        """By the nearest check."""
+        """Whether it is covered at each time, according to the nearest check."""
         return np.interp(times, self.times, self.is_covered) >= 0.5
 
 
 def lasting_covers(checks: dict[float, dict[str, float]]) -> dict[str, Cover]:
-    """By part, from the `cover_scores` at each time. A passing hand or shadow is no cover."""
+    """By part, from the `cover_scores` at each time. A passing hand or shadow is ignored."""
     times = np.array(sorted(checks))
-    first = np.searchsorted(times, times - _NEARBY_SECONDS)
-    last = np.searchsorted(times, times + _NEARBY_SECONDS, side="right")
+    first = np.searchsorted(times, times - _HALF_WINDOW_SECONDS)
+    last = np.searchsorted(times, times + _HALF_WINDOW_SECONDS, side="right")
     covers = {}
     for part in COVERS if checks else ():
         counts = np.cumsum([0, *(checks[time][part] > 0 for time in times)])
-        is_covered = counts[last] - counts[first] >= _LEAST_NEARBY_SHARE * (last - first)
+        is_covered = counts[last] - counts[first] >= _MIN_WINDOW_SHARE * (last - first)
         covers[part] = Cover(times, is_covered)
-    return {part: cover for part, cover in covers.items() if cover.share >= _LEAST_SHARE}
+    return {part: cover for part, cover in covers.items() if cover.share >= _MIN_RECORDING_SHARE}

@@ -26,50 +26,54 @@ _LOWER_LID, _UPPER_LID, _EYE_CORNERS = [3, 4, 5], [11, 12, 13], [0, 8]
 
 _CHIN, _EYELIDS = [200, 199, 201, 421, 208, 428], [159, 145, 386, 374]
 _BESIDE_MOUTH = [212, 432, 214, 434]
-# What to look for, and the landmarks to look around.
+# The filter to apply, and the landmarks at which its response is averaged.
 _TEXTURES = {
-    "brow_furrow": ("upright lines", [9, 8]),
-    "brow_furrow_edges": ("upright edges", [9, 8]),
+    "brow_furrow": ("vertical lines", [9, 8]),
+    "brow_furrow_edges": ("vertical edges", [9, 8]),
     "forehead_brightness": ("brightness", [151, 108, 337, 69, 299, 104, 333]),
-    "lid_edges": ("level edges", _EYELIDS),
-    "nose_wrinkle": ("level edges", [114, 343, 217, 437, 188, 412]),
+    "lid_edges": ("horizontal edges", _EYELIDS),
+    "nose_wrinkle": ("horizontal edges", [114, 343, 217, 437, 188, 412]),
     "cheek_brightness": ("brightness", [118, 347, 119, 348, 117, 346]),
-    "upper_nasolabial_fold": ("upright lines", [203, 423, 36, 266, 142, 371]),
-    "nasolabial_fold": ("level lines", [206, 426, 216, 436]),
-    "dimple": ("level lines", _BESIDE_MOUTH),
-    "purse_lines": ("upright lines", _BESIDE_MOUTH),
-    "chin_crease": ("level lines", [43, 273, 202, 422, 204, 424]),
-    "chin_dimpling": ("upright lines", _CHIN),
+    "upper_nasolabial_fold": ("vertical lines", [203, 423, 36, 266, 142, 371]),
+    "nasolabial_fold": ("horizontal lines", [206, 426, 216, 436]),
+    "dimple": ("horizontal lines", _BESIDE_MOUTH),
+    "purse_lines": ("vertical lines", _BESIDE_MOUTH),
+    "chin_crease": ("horizontal lines", [43, 273, 202, 422, 204, 424]),
+    "chin_dimpling": ("vertical lines", _CHIN),
     "chin_brightness": ("brightness", _CHIN),
 }
 _PIXELS = 128
 
 
 def distances(meshes: np.ndarray, eyes: np.ndarray) -> dict[str, np.ndarray]:
-    """In millimetres, for each frame, with the head's turn taken out."""
+    """In millimetres, for each frame, with the head's rotation removed."""
     shape = frontal_shape(meshes)
-    found = {
+    millimetres = {
         name: (shape[:, end, axis] - shape[:, start, axis]).mean(axis=1)
         for name, (start, end, axis) in _DISTANCES.items()
     }
     # The iris model follows a closing lid better than the mesh does.
-    flat = eyes[..., :2]
-    gap = np.linalg.norm(flat[:, :, _LOWER_LID] - flat[:, :, _UPPER_LID], axis=-1).mean(axis=2)
-    width = np.linalg.norm(np.diff(flat[:, :, _EYE_CORNERS], axis=2)[:, :, 0], axis=-1)
-    return found | {"lid_gap": 30 * gap.sum(axis=1) / width.sum(axis=1)}
+    eye_points = eyes[..., :2]
+    lid_offsets = eye_points[:, :, _LOWER_LID] - eye_points[:, :, _UPPER_LID]
+    gap = np.linalg.norm(lid_offsets, axis=-1).mean(axis=2)
+    width = np.linalg.norm(np.diff(eye_points[:, :, _EYE_CORNERS], axis=2)[:, :, 0], axis=-1)
+    return millimetres | {"lid_gap": 30 * gap.sum(axis=1) / width.sum(axis=1)}
 
 
 def textures(picture: np.ndarray, face: Face) -> dict[str, float]:
     """For one frame. They are measured on log brightness, so exposure and skin tone cancel."""
     crop = cv2.resize(face.region.cut(picture, 192), (_PIXELS,) * 2, interpolation=cv2.INTER_AREA)
     grey = cv2.transform(crop.astype(np.float32), np.full((1, 3), 1 / 3))
-    light = cv2.GaussianBlur(np.log(grey + 10), (0, 0), 1.0)
+    log_brightness = cv2.GaussianBlur(np.log(grey + 10), (0, 0), 1.0)
     maps = {
-        "upright edges": cv2.blur(np.abs(cv2.Sobel(light, -1, 1, 0)), (7, 7)),
-        "level edges": cv2.blur(np.abs(cv2.Sobel(light, -1, 0, 1)), (7, 7)),
-        "upright lines": cv2.blur(np.maximum(cv2.Sobel(light, -1, 2, 0), 0), (7, 7)),
-        "level lines": cv2.blur(np.maximum(cv2.Sobel(light, -1, 0, 2), 0), (7, 7)),
-        "brightness": cv2.blur(light, (5, 5)) - light[40:96, 44:84].mean(),
+        "vertical edges": cv2.blur(np.abs(cv2.Sobel(log_brightness, -1, 1, 0)), (7, 7)),
+        "horizontal edges": cv2.blur(np.abs(cv2.Sobel(log_brightness, -1, 0, 1)), (7, 7)),
+        "vertical lines": cv2.blur(np.maximum(cv2.Sobel(log_brightness, -1, 2, 0), 0), (7, 7)),
+        "horizontal lines": cv2.blur(np.maximum(cv2.Sobel(log_brightness, -1, 0, 2), 0), (7, 7)),
+        "brightness": cv2.blur(log_brightness, (5, 5)) - log_brightness[40:96, 44:84].mean(),
     }
     x, y = face.region.to_crop(face.mesh, _PIXELS)
-    return {name: maps[kind][y[at], x[at]].mean() for name, (kind, at) in _TEXTURES.items()}
+    return {
+        name: maps[kind][y[landmarks], x[landmarks]].mean()
+        for name, (kind, landmarks) in _TEXTURES.items()
+    }

@@ -17,11 +17,12 @@ from evimood.settings.corpora import WHOLE_PICTURE, Area
 
 _SAME_PERSON_MM, _SAME_HEAD_MM = 200, 60
 _DEPTH_WEIGHT = 0.25  # OpenFace guesses depth from the face's size, so it is noisy
-_USUAL_DEPTH_MM = 600
+_DEFAULT_DEPTH_MM = 600
 _ABSENCE_SECONDS = 2.0  # time enough to sit down somewhere else
-_NOTICED_SHARE = 0.1  # of the kept person's frames
-# The file does not give the picture's size. This is OpenFace's guess at the focal length, as shares
-# of the width and the height of a 16:9 picture. The picture's halves do not depend on it.
+_MIN_REPORTED_SHARE = 0.1  # of the kept person's frames
+# The file does not give the picture's size. This is OpenFace's guess at the focal length, as
+# fractions of the width and height of a 16:9 picture. An error in it cannot move a head
+# into the other half of the picture.
 _FOCAL_LENGTH = np.array([0.684, 1.215])
 _WITH_POSE = "Run OpenFace again with -pose"
 
@@ -29,29 +30,29 @@ Position = tuple[float, ...]
 
 
 @dataclass
-class _Seat:
+class _HeadTrack:
     """Where one person was last, and where they are on average."""
 
     last: Position
-    usual: Position
+    mean_position: Position
     frames: int = 0
 
     def distance(self, position: Position) -> float:
-        return min(math.dist(self.last, position), math.dist(self.usual, position))
+        return min(math.dist(self.last, position), math.dist(self.mean_position, position))
 
     def add(self, position: Position) -> None:
         self.last, self.frames = position, self.frames + 1
-        pairs = zip(self.usual, position, strict=True)
-        self.usual = tuple(mean + (value - mean) / self.frames for mean, value in pairs)
+        pairs = zip(self.mean_position, position, strict=True)
+        self.mean_position = tuple(mean + (value - mean) / self.frames for mean, value in pairs)
 
 
 def one_person(table: pd.DataFrame, area: Area) -> tuple[pd.DataFrame, str | None]:
-    """A row for each frame, which is null where that person is not seen, and any doubt."""
+    """A row for each frame, which is null where that person is not seen, and any warning."""
     key = "frame" if "frame" in table else "timestamp"
     table = table.sort_values(key, kind="stable", ignore_index=True)
     faces = table[table.success == 1]
     ids = faces.get("face_id", pd.Series(0, faces.index))
-    if is_placed := has_positions(faces, area):
+    if has_pose := has_positions(faces, area):
         people = _people_by_position(faces[_is_within(faces, area)], key, ids.nunique() == 1)
     elif area != WHOLE_PICTURE and ids.nunique() > 1:
         raise DamagedInputError(
@@ -64,7 +65,7 @@ def one_person(table: pd.DataFrame, area: Area) -> tuple[pd.DataFrame, str | Non
     table.loc[others, table.columns.intersection(DESCRIPTORS)] = np.nan
     table.loc[others, table.columns.intersection(["confidence", "success"])] = 0
     rows = table.sort_values([key, "success"], ascending=[True, False]).drop_duplicates(key)
-    return rows, _doubt(frames_seen, is_placed, area)
+    return rows, _warning(frames_seen, has_pose, area)
 
 
 def has_positions(faces: pd.DataFrame, area: Area) -> bool:
@@ -84,9 +85,9 @@ def _longest_seen(frames_seen: pd.Series) -> object:
     return frames_seen.idxmax() if len(frames_seen) else None
 
 
-def _doubt(frames_seen: pd.Series, is_placed: bool, area: Area) -> str | None:
-    if (frames_seen > _NOTICED_SHARE * frames_seen.max()).sum() > 1:
-        if is_placed:
+def _warning(frames_seen: pd.Series, has_pose: bool, area: Area) -> str | None:
+    if (frames_seen > _MIN_REPORTED_SHARE * frames_seen.max()).sum() > 1:
+        if has_pose:
             return (
                 "more than one person is seen, and the one tracked for longest was kept. "
                 "Name a face_region to choose"
@@ -95,16 +96,16 @@ def _doubt(frames_seen: pd.Series, is_placed: bool, area: Area) -> str | None:
             "there may be more than one person, and the face_id tracked for longest was kept. "
             f"{_WITH_POSE}, so that people can be followed by position"
         )
-    if area != WHOLE_PICTURE and not is_placed:
+    if area != WHOLE_PICTURE and not has_pose:
         return f"its one face has no head position to check against face_region. {_WITH_POSE}"
     return None
 
 
 def _positions(faces: pd.DataFrame) -> np.ndarray:
-    """(n, 3) in millimetres. Across and down are taken at one depth, as the picture shows them."""
+    """(n, 3) in millimetres. x and y are projected to one depth, as the picture shows them."""
     depths = _depths(faces)
-    usual_depth = np.median(depths) if len(depths) else _USUAL_DEPTH_MM
-    return np.column_stack([_directions(faces) * usual_depth, depths * _DEPTH_WEIGHT])
+    median_depth = np.median(depths) if len(depths) else _DEFAULT_DEPTH_MM
+    return np.column_stack([_directions(faces) * median_depth, depths * _DEPTH_WEIGHT])
 
 
 def _directions(faces: pd.DataFrame) -> np.ndarray:
@@ -115,7 +116,7 @@ def _directions(faces: pd.DataFrame) -> np.ndarray:
 
 def _depths(faces: pd.DataFrame) -> np.ndarray:
     depths = faces.reindex(columns=["pose_Tz"]).pose_Tz
-    return depths.where(depths > 0).ffill().bfill().fillna(_USUAL_DEPTH_MM).to_numpy()
+    return depths.where(depths > 0).ffill().bfill().fillna(_DEFAULT_DEPTH_MM).to_numpy()
 
 
 def _is_within(faces: pd.DataFrame, area: Area) -> np.ndarray:
@@ -129,19 +130,21 @@ def _people_by_position(faces: pd.DataFrame, key: str, has_one_id: bool) -> pd.S
         return pd.Series(0, faces.index)
     positions = dict(zip(faces.index, map(tuple, _positions(faces).tolist()), strict=True))
     # With one tracker there is no sign of a second person, so whoever comes back is who left.
-    returns = set(faces.index[(faces.timestamp.diff() > _ABSENCE_SECONDS) & has_one_id])
-    seats: list[_Seat] = []
+    reappearances = set(faces.index[(faces.timestamp.diff() > _ABSENCE_SECONDS) & has_one_id])
+    tracks: list[_HeadTrack] = []
     people: dict[int, int] = {}
     for _, rows in groupby(faces.index, faces[key].to_dict().get):
         heads = _distinct_heads({row: positions[row] for row in rows})
-        seated = _nearest_seats(heads, seats)
+        assigned = _nearest_tracks(heads, tracks)
         for row, position in heads.items():
-            if row not in seated:
-                seated[row] = next(reversed(people.values())) if row in returns else len(seats)
-            if seated[row] == len(seats):
-                seats.append(_Seat(position, position))
-            seats[seated[row]].add(position)
-        people |= seated
+            if row not in assigned:
+                assigned[row] = (
+                    next(reversed(people.values())) if row in reappearances else len(tracks)
+                )
+            if assigned[row] == len(tracks):
+                tracks.append(_HeadTrack(position, position))
+            tracks[assigned[row]].add(position)
+        people |= assigned
     return pd.Series(people)
 
 
@@ -153,15 +156,15 @@ def _distinct_heads(heads: dict[int, Position]) -> dict[int, Position]:
     return distinct
 
 
-def _nearest_seats(heads: dict[int, Position], seats: list[_Seat]) -> dict[int, int]:
-    """By row, the person whose place it is in. No two rows get the same person."""
+def _nearest_tracks(heads: dict[int, Position], tracks: list[_HeadTrack]) -> dict[int, int]:
+    """By row, the person whose head was nearest. No two rows get the same person."""
     pairs = [
-        (seat.distance(position), row, person)
+        (track.distance(position), row, person)
         for row, position in heads.items()
-        for person, seat in enumerate(seats)
+        for person, track in enumerate(tracks)
     ]
-    seated: dict[int, int] = {}
+    assigned: dict[int, int] = {}
     for distance, row, person in sorted(pairs):
-        if distance < _SAME_PERSON_MM and row not in seated and person not in seated.values():
-            seated[row] = person
-    return seated
+        if distance < _SAME_PERSON_MM and row not in assigned and person not in assigned.values():
+            assigned[row] = person
+    return assigned

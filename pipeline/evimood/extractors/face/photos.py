@@ -13,11 +13,11 @@ from evimood.extractors.face.looks import Change, Look
 from evimood.extractors.face.regions import Region
 
 LEAST_PHOTO_SECONDS = 2.0
-_LEAST_STILL_SHARE = 0.75  # of the track, which leaves room for a fade or a passing hand
+_MIN_STILL_SHARE = 0.75  # of the track, which leaves room for a fade or a passing hand
 FIXED_SECONDS = 5.0  # a video can fade to an avatar, or freeze, within a person's track
-_LIFELESS_SECONDS = 60.0  # nobody goes so long without a blink or a sway
-_LONGEST_HIDDEN_SECONDS = 10.0
-_REST_SECONDS = 0.5  # between looks at a face that is moving
+_MAX_MOTIONLESS_SECONDS = 60.0  # nobody goes so long without a blink or a sway
+_MAX_OCCLUDED_SECONDS = 10.0
+_REFERENCE_INTERVAL_SECONDS = 0.5  # between reference images of a face that is moving
 
 
 @dataclass(frozen=True)
@@ -33,77 +33,81 @@ class Photo:
 
 
 @dataclass
-class _Stillness:
-    """A stretch in which a face keeps one look, or keeps coming back to it."""
+class _StillPeriod:
+    """A period in which a face matches one reference image, or keeps returning to it."""
 
     look: Look
     start: float
     end: float
-    seconds: float = 0.0  # with that look
+    seconds: float = 0.0  # for which it matched
     has_moved: bool = False
-    borders_life: bool = False  # only a blink or a sway starts or ends it
+    borders_live_motion: bool = False  # it starts or ends with a blink or a sway
 
     @property
     def is_photo(self) -> bool:
-        """Whatever the rest of its track shows."""
-        is_fixed = not (self.has_moved or self.borders_life)
-        return self.seconds >= (FIXED_SECONDS if is_fixed else _LIFELESS_SECONDS)
+        """Whether it is long enough to be a photo, whatever the rest of its track shows."""
+        is_fixed = not (self.has_moved or self.borders_live_motion)
+        return self.seconds >= (FIXED_SECONDS if is_fixed else _MAX_MOTIONLESS_SECONDS)
 
 
 @dataclass
 class _Track:
     trail: dict[float, Region] = field(default_factory=dict)
     seconds: float = 0.0
-    shows_life: bool = False
-    stillness: _Stillness | None = None
-    long_stillnesses: list[_Stillness] = field(default_factory=list)  # those that have ended
-    look_before_life: Look | None = None  # if that is what ended the last stillness
-    next_look: float = 0.0
+    is_live: bool = False
+    still_period: _StillPeriod | None = None
+    past_periods: list[_StillPeriod] = field(default_factory=list)  # only the long ones
+    look_before_motion: Look | None = None  # if a blink or a sway ended the last period
+    next_reference_time: float = 0.0
 
     def add(self, time: float, step: float, change: Change | None) -> None:
         self.seconds += step
-        if (still := self.stillness) is None or change is None:
+        if (still := self.still_period) is None or change is None:
             return
         if change.keeps_look:
             still.end, still.seconds = time, still.seconds + step
-            still.has_moved |= change is Change.PLACE
+            still.has_moved |= change is Change.POSITION
             return
         # Sooner or later, noise on a photo looks like a blink.
-        is_life = change is Change.LIFE and still.seconds < _LIFELESS_SECONDS
-        if is_life or time - still.end > min(still.seconds, _LONGEST_HIDDEN_SECONDS):
-            self.shows_life |= is_life
-            still.borders_life |= is_life
-            self.look_before_life = still.look if is_life else None
-            self.stillness, self.next_look = None, time + _REST_SECONDS
+        is_live_motion = change is Change.LIVE and still.seconds < _MAX_MOTIONLESS_SECONDS
+        if is_live_motion or time - still.end > min(still.seconds, _MAX_OCCLUDED_SECONDS):
+            self.is_live |= is_live_motion
+            still.borders_live_motion |= is_live_motion
+            self.look_before_motion = still.look if is_live_motion else None
+            self.still_period, self.next_reference_time = None, time + _REFERENCE_INTERVAL_SECONDS
             if still.seconds >= LEAST_PHOTO_SECONDS:
-                self.long_stillnesses.append(still)
+                self.past_periods.append(still)
 
-    def take_look(self, time: float, picture: np.ndarray, region: Region) -> None:
-        """Starts a stillness, or renews one whose first look may be from the end of a fade."""
-        if (still := self.stillness) is None:
-            before = self.look_before_life
+    def update_reference(self, time: float, picture: np.ndarray, region: Region) -> None:
+        """Starts a still period, or retakes a reference that may be from the end of a fade."""
+        if (still := self.still_period) is None:
+            before = self.look_before_motion
             is_resumed = before is not None and before.change(picture, region).keeps_look
-            self.stillness = _Stillness(Look(picture, region), time, time, borders_life=is_resumed)
-            self.next_look = time + _REST_SECONDS
+            self.still_period = _StillPeriod(
+                Look(picture, region), time, time, borders_live_motion=is_resumed
+            )
+            self.next_reference_time = time + _REFERENCE_INTERVAL_SECONDS
         elif still.end == time:
             if still.has_moved:
                 still.look, still.has_moved = Look(picture, region), False
-            self.next_look = math.inf
+            self.next_reference_time = math.inf
 
     def ends_near(self, region: Region) -> bool:
         last = next(reversed(self.trail.values()))
         return region.meets(last) and abs(region.side - last.side) < abs(last.side) / 4
 
     def photos(self) -> list[Photo]:
-        stills = [*self.long_stillnesses, *filter(None, [self.stillness])]
-        enough = max(LEAST_PHOTO_SECONDS, _LEAST_STILL_SHARE * self.seconds)
-        whole = [still for still in stills if still.seconds >= enough]
-        if whole and not self.shows_life:
-            return [Photo(whole[0].look, self.trail)]
+        stills = [*self.past_periods, *filter(None, [self.still_period])]
+        min_seconds = max(LEAST_PHOTO_SECONDS, _MIN_STILL_SHARE * self.seconds)
+        dominant = [still for still in stills if still.seconds >= min_seconds]
+        if dominant and not self.is_live:
+            return [Photo(dominant[0].look, self.trail)]
         return [self._photo_of(still) for still in stills if still.is_photo]
 
-    def _photo_of(self, still: _Stillness) -> Photo:
-        trail = {time: at for time, at in self.trail.items() if still.start <= time <= still.end}
+    def _photo_of(self, still: _StillPeriod) -> Photo:
+        trail = {
+            time: region for time, region in self.trail.items() if still.start <= time <= still.end
+        }
         return Photo(still.look, trail)
 
 
@@ -118,7 +122,7 @@ class PhotoFinder:
         self, time: float, step: float, picture: np.ndarray, region: Region, is_unbroken: bool
     ) -> None:
         """`step` is the time since the last frame, and `is_unbroken` that it showed this face."""
-        still = self._track.stillness
+        still = self._track.still_period
         change = still.look.change(picture, region) if still else None
         # A jolt of the camera breaks the tracking of a photo, too.
         if is_unbroken or (change and change.keeps_look and self._track.ends_near(region)):
@@ -127,9 +131,9 @@ class PhotoFinder:
             self._photos += self._track.photos()
             self._track = _Track()
         self._track.trail[time] = region
-        if time >= self._track.next_look:
-            self._track.take_look(time, picture, region)
+        if time >= self._track.next_reference_time:
+            self._track.update_reference(time, picture, region)
 
     def photos(self) -> list[Photo]:
-        """Ask only at the video's end."""
+        """Call only at the end of the video."""
         return [*self._photos, *self._track.photos()]

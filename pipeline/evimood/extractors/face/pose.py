@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from evimood.extractors.face.columns import GAZE, POSE
 
-MOST_TURN = np.radians(50)  # further aside, the far eye and half the mouth are guesses
+MOST_TURN = np.radians(50)  # beyond this, the far eye and half the mouth are hidden
 
 # Landmarks that expressions hardly move, as pairs across the face and down it.
 _LEFT, _RIGHT = [33, 133, 234, 127, 129], [263, 362, 454, 356, 358]
@@ -26,18 +26,18 @@ _GAZE_OFFSETS = np.array([[0.11, 0.12], [-0.14, 0.12]])  # for each eye
 
 
 def head_frame(meshes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The head's axes as columns (n, 3, 3), its centre (n, 3), and pixels a millimetre (n,)."""
+    """The head's axes as columns (n, 3, 3), its centre (n, 3), and pixels per mm (n,)."""
     across = _unit((meshes[:, _RIGHT] - meshes[:, _LEFT]).sum(axis=1))
     back = _unit(np.cross(across, (meshes[:, _LOWER] - meshes[:, _UPPER]).sum(axis=1)))
     axes = np.stack([across, np.cross(back, across), back], axis=2)
     centre = meshes[:, _RIGID].mean(axis=1)
     radius = np.sqrt(((meshes[:, _RIGID] - centre[:, None]) ** 2).sum(axis=2).mean(axis=1))
-    level = Rotation.from_euler("x", _PITCH_OFFSET).as_matrix()
-    return axes @ level, centre, radius / _RIGID_RADIUS_MM
+    pitch_correction = Rotation.from_euler("x", _PITCH_OFFSET).as_matrix()
+    return axes @ pitch_correction, centre, radius / _RIGID_RADIUS_MM
 
 
 def frontal_shape(meshes: np.ndarray) -> np.ndarray:
-    """The landmarks in millimetres, with the head's turn and distance taken out."""
+    """The landmarks in millimetres, with the head's rotation and distance removed."""
     axes, centre, scale = head_frame(meshes)
     return (meshes - centre[:, None]) @ axes / scale[:, None, None]
 
@@ -48,8 +48,8 @@ def pose_and_gaze(meshes: np.ndarray, eyes: np.ndarray, sizes: np.ndarray) -> di
     focal = (500 * sizes[:, 0] / 640 + 500 * sizes[:, 1] / 480) / 2  # OpenFace's guess
     position = np.column_stack([centre[:, :2] - sizes / 2, focal]) / scale[:, None]
     # The mesh shows the head as seen along the line of sight, not along the camera's axis.
-    sight = _unit(position)
-    to_camera = Rotation.from_rotvec(np.cross([0, 0, 1], sight)).as_matrix()
+    line_of_sight = _unit(position)
+    to_camera = Rotation.from_rotvec(np.cross([0, 0, 1], line_of_sight)).as_matrix()
     rotation = to_camera @ axes
     angles = Rotation.from_matrix(rotation).as_euler("XYZ")
     pose = np.hstack([position + rotation @ _ORIGIN_MM, angles])
@@ -74,8 +74,8 @@ def _gaze_vector(
     pupil = (eye[:, _PUPIL, :2] - corners.mean(axis=1)) / np.maximum(width, 1e-6)
     facing = -axes[:, :2, 2]
     slope = pupil * _GAZE_PER_EYE_WIDTH + facing * _GAZE_PER_HEAD_TURN + offset
-    seen = _unit(np.column_stack([slope, -np.ones(len(slope))]))
-    return (to_camera @ seen[:, :, None])[:, :, 0]
+    direction = _unit(np.column_stack([slope, -np.ones(len(slope))]))
+    return (to_camera @ direction[:, :, None])[:, :, 0]
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Tilted squares of a picture, and cutting them out."""
+"""Rotated square regions of a picture, and crops of them."""
 
 import math
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Region:
     """Points are complex numbers, x + iy, in pixels from the picture's top left corner."""
 
     centre: complex
-    side: complex  # along the region's top edge, so it holds both size and tilt
+    side: complex  # along the region's top edge, so it holds both size and rotation
 
     def cut(
         self, picture: np.ndarray, pixels: int, border: int = cv2.BORDER_CONSTANT
@@ -54,7 +54,7 @@ class Region:
         return left <= x <= right and top <= y <= bottom
 
     def to_picture(self, points: np.ndarray) -> np.ndarray:
-        """From (n, 3) in shares of the region's side to (n, 3) in the picture's pixels."""
+        """From (n, 3) in fractions of the region's side to (n, 3) in the picture's pixels."""
         placed = self.centre + (as_complex(points) - (0.5 + 0.5j)) * self.side
         return np.column_stack([placed.real, placed.imag, points[:, 2] * abs(self.side)])
 
@@ -69,10 +69,10 @@ def as_complex(points: np.ndarray) -> np.ndarray:
 
 
 def region_around(points: np.ndarray, direction: complex, margin: float) -> Region:
-    """The square that holds these complex points, tilted to `direction` and widened."""
+    """The bounding square of these complex points, rotated to `direction`, times `margin`."""
     tilt = direction / abs(direction) if direction else 1
-    level = points / tilt
-    low, high = (complex(edge(level.real), edge(level.imag)) for edge in (np.min, np.max))
+    unrotated = points / tilt
+    low, high = (complex(edge(unrotated.real), edge(unrotated.imag)) for edge in (np.min, np.max))
     size = max((high - low).real, (high - low).imag, 1.0)
     return Region((low + high) / 2 * tilt, size * margin * tilt)
 
@@ -95,8 +95,8 @@ def search_squares(picture: np.ndarray, area: Area) -> list[Region]:
 
 def aligned_crop(picture: np.ndarray, mesh: np.ndarray, pixels: int = 112) -> np.ndarray:
     """The face as face-recognition models expect it, by the best similarity transform."""
-    found = as_complex(mesh[_ALIGNED_LANDMARKS].mean(axis=1))
+    landmarks = as_complex(mesh[_ALIGNED_LANDMARKS].mean(axis=1))
     template = (_ALIGNED + (0.5 + 0.5j)) / 112 - (0.5 + 0.5j)
-    spread = found - found.mean()
-    side = np.vdot(spread, spread) / np.vdot(spread, template - template.mean())
-    return Region(found.mean() - template.mean() * side, side).cut(picture, pixels)
+    centred = landmarks - landmarks.mean()
+    side = np.vdot(centred, centred) / np.vdot(centred, template - template.mean())
+    return Region(landmarks.mean() - template.mean() * side, side).cut(picture, pixels)

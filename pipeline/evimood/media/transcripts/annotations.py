@@ -29,7 +29,7 @@ def read_rttm(source: Source, known: Known) -> list[Turn]:
             speaker = stated_speaker(_RTTM_ENDING.sub("", rest).replace("<NA>", ""))
             turns.append(Turn("", float(start), float(start) + float(length), speaker))
         except ValueError:
-            raise DamagedInputError(f"line {number} is not an RTTM turn. Mend it") from None
+            raise DamagedInputError(f"line {number} is not an RTTM turn. Correct it") from None
         recordings.add(recording)
     if len(recordings) != 1:
         raise DamagedInputError(f"it has turns of {len(recordings)} recordings. Give it one")

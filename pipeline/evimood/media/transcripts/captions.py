@@ -51,7 +51,7 @@ def _cues(lines: list[str]) -> Iterator[Turn]:
     for number, following in zip(starts, [*starts[1:], len(lines)], strict=False):
         times = _CUE_TIMES.match(lines[number])
         if times is None:
-            raise DamagedInputError(f"line {number + 1} is not 'hh:mm:ss.mmm --> ...'. Mend it")
+            raise DamagedInputError(f"line {number + 1} is not 'hh:mm:ss.mmm --> ...'. Correct it")
         body = _cue_body(lines[number + 1 : following], is_last=following == len(lines))
         yield Turn(body, seconds(times[1]), seconds(times[2]))
 

@@ -1,8 +1,8 @@
 """Finding the speakers' labels that stand in a transcript's text.
 
 A label is a name in one of a few shapes. Whichever shape a file uses most starts its turns. A
-label in any other shape makes the speaker unknown, so that no slip of layout passes one person's
-words to another.
+label in any other shape makes the speaker unknown, so that a formatting mistake never gives one
+person's words to another.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Collection, Generator, Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from evimood.media.transcripts.layout import MOST_SPEAKERS, Layout
+from evimood.media.transcripts.layout import MAX_SPEAKERS, Layout
 from evimood.media.transcripts.names import (
     can_be_name,
     is_full_name,
@@ -21,7 +21,7 @@ from evimood.media.transcripts.names import (
 from evimood.media.transcripts.shapes import (
     INNER_COLON,
     INNER_NAME,
-    LONGEST_LABEL,
+    MAX_LABEL_CHARACTERS,
     Line,
 )
 from evimood.media.transcripts.times import CLOCK
@@ -34,7 +34,7 @@ _ASIDE_END = re.compile(r"[\])]|$")
 
 
 def with_speakers(cues: list[Turn], known: Known) -> list[Turn]:
-    """Divides each cue at its labels. A speaker carries on over a cue's lines, and no further.
+    """Splits each cue at its labels. A speaker carries on over a cue's lines, and no further.
 
     A document with no times is one cue. If nothing is labelled, the cues come back as they are.
     """
@@ -43,17 +43,17 @@ def with_speakers(cues: list[Turn], known: Known) -> list[Turn]:
     lines = [[Line(text, known) for text in cue.text.splitlines() if text.strip()] for cue in cues]
     paired = list(zip(cues, lines, strict=True))
     stated = {cue.speaker for cue in cues if cue.speaker}
-    layout = Layout([inside for cue, inside in paired if not cue.speaker], [*known, *stated])
+    layout = Layout([cue_lines for cue, cue_lines in paired if not cue.speaker], [*known, *stated])
     if not layout.shape and not stated:
         return cues
-    divider = _Divider(layout)
-    return [turn for cue, inside in paired for turn in divider.turns(cue, inside)]
+    splitter = _TurnSplitter(layout)
+    return [turn for cue, cue_lines in paired for turn in splitter.turns(cue, cue_lines)]
 
 
-class _Divider:
+class _TurnSplitter:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._any_speaker = _ending_in(list(layout.speakers)[:MOST_SPEAKERS])
+        self._any_speaker = _ending_in(list(layout.speakers)[:MAX_SPEAKERS])
 
     def turns(self, cue: Turn, lines: list[Line]) -> Iterator[Turn]:
         for speaker, parts in groupby(self._parts(cue, lines), key=lambda part: part[0]):
@@ -80,18 +80,18 @@ class _Divider:
 
     def _starts_unlabelled_turn(self, line: Line, cue: Turn) -> bool:
         is_dash_or_chevron = line.marks_change and (cue.span or line.text.startswith(">>"))
-        is_own_cue = (line.has_stamp and self._layout.has_stamps) or (
+        is_separate_cue = (line.has_stamp and self._layout.has_stamps) or (
             self._layout.labels_each_line and not cue.span
         )
-        return bool(is_dash_or_chevron or is_own_cue)
+        return bool(is_dash_or_chevron or is_separate_cue)
 
     def _inner_parts(
         self, speaker: str | None, words: str
     ) -> Generator[tuple[str | None, str], None, str | None]:
-        """Divides one line, and returns who is speaking at its end."""
+        """Splits one line, and returns who is speaking at its end."""
         position = 0
         for colon in INNER_COLON.finditer(words):
-            start = max(position, colon.start() - LONGEST_LABEL)
+            start = max(position, colon.start() - MAX_LABEL_CHARACTERS)
             label = self._inner_label(words, start, colon.start())
             if label is None:
                 continue

@@ -14,9 +14,9 @@ from evimood.media.transcripts.names import (
     person_key,
 )
 from evimood.media.transcripts.questions import is_prompt
-from evimood.media.transcripts.shapes import ALSO_PROSE, SHAPES, Label, Line
+from evimood.media.transcripts.shapes import AMBIGUOUS_SHAPES, SHAPES, Label, Line
 
-MOST_SPEAKERS = 40  # that are sought within lines and compared for misspellings
+MAX_SPEAKERS = 40  # that are sought within lines and compared for misspellings
 
 
 class Layout:
@@ -35,7 +35,8 @@ class Layout:
         leading = [(line, label) for line in lines if (label := self.leading_label(line))]
         recurring = [name for name, count in names.most_common() if count > 1]
         opening = [person_key(label.name) for _, label in leading[:1]]
-        self.speakers = dict.fromkeys([*sorted(self._known), *opening, *recurring])  # surest first
+        # The most certain come first.
+        self.speakers = dict.fromkeys([*sorted(self._known), *opening, *recurring])
         self.has_stamps = 2 * sum(line.has_stamp for line, _ in leading) > len(leading)
         self.labels_each_line = _labels_each_line([label for _, label in leading], len(lines))
         self.is_one_paragraph = len(leading) <= 1
@@ -47,10 +48,10 @@ class Layout:
         return label if is_counted else None
 
     def stray_label(self, line: Line) -> Label | None:
-        """One of any shape, if its name is too likely a speaker's to be taken for speech."""
+        """A label of any shape, if its name is too likely a speaker's to be taken for speech."""
         for shape, label in line.labels.items():
             key = person_key(label.name)
-            count = 0 if shape in ALSO_PROSE else self._counts.get(shape, Counter())[key]
+            count = 0 if shape in AMBIGUOUS_SHAPES else self._counts.get(shape, Counter())[key]
             is_likely = count > 1 or (count and (is_full_name(label.name) or shape == "heading"))
             is_word_alone = shape == "alone" and not self.shape  # a row of one word, such as `I`
             if (key in self.speakers or is_role(label.name) or is_likely) and not is_word_alone:
@@ -76,18 +77,20 @@ class Layout:
         return {shape: candidates[shape] for shape in SHAPES if candidates.get(shape)}
 
     def _without_clauses(self, labels: list[Label]) -> list[Label]:
-        """Where every turn starts with a capital, `Short answer: no` carries one on."""
+        """Where every turn starts with a capital, `Short answer: no` is speech, not a label."""
         counts = Counter(person_key(label.name) for label in labels)
-        sure = {name for name, n in counts.items() if n > 1 or name in self._known or is_role(name)}
-        starts = [label.words[:1] for label in labels if person_key(label.name) in sure]
-        if not starts or len(sure) > MOST_SPEAKERS or not all(map(str.isupper, starts)):
+        certain = {
+            name for name, n in counts.items() if n > 1 or name in self._known or is_role(name)
+        }
+        starts = [label.words[:1] for label in labels if person_key(label.name) in certain]
+        if not starts or len(certain) > MAX_SPEAKERS or not all(map(str.isupper, starts)):
             return labels
         return [
             label
             for label in labels
             if not label.words[:1].islower()
             or is_full_name(label.name)
-            or is_near_miss(label.name, sure)
+            or is_near_miss(label.name, certain)
         ]
 
     def _is_name(self, phrase: str, shape: str, recurs: bool) -> bool:
@@ -97,7 +100,7 @@ class Layout:
             return False
         if shape == "alone" and phrase == phrase.lower() and len(phrase.split()) > 2:
             return False  # speech with no capitals or punctuation
-        return can_be_name(phrase, recurs and shape not in ALSO_PROSE)
+        return can_be_name(phrase, recurs and shape not in AMBIGUOUS_SHAPES)
 
     def _is_in_use(self, shape: str, cues: list[list[Line]]) -> bool:
         """Whether its names are speakers, and not a diary's headings or a post's colons."""
@@ -111,21 +114,28 @@ class Layout:
         if shape == "alone":  # a name and a line of speech take turns
             turns = sum(count for count in counts.values() if count > 1)
             is_every_other = 2 * turns <= sum(map(len, cues)) <= 10 * turns
-            is_written = any(name != name.lower() for name in names)
-            return has_role or (recurring > 1 and is_every_other and is_written)
+            has_capitals = any(name != name.lower() for name in names)
+            return has_role or (recurring > 1 and is_every_other and has_capitals)
         openings = [lines[0].labels.get(shape) for lines in cues if lines]
         opened = sum(bool(label and person_key(label.name) in counts) for label in openings)
-        is_habit = len(labels) > 1 and 2 * opened > len(openings)
+        opens_most_cues = len(labels) > 1 and 2 * opened > len(openings)
         is_exchange = any(is_prompt(a.words.partition(b.name)[0]) for a, b in changes)
-        if shape in ALSO_PROSE:
-            return has_role or recurring > 1 or (is_habit and is_exchange)
-        comes_back = recurring > 1 or len(changes) >= len(counts) > 1
+        if shape in AMBIGUOUS_SHAPES:
+            return has_role or recurring > 1 or (opens_most_cues and is_exchange)
+        has_returning_speaker = recurring > 1 or len(changes) >= len(counts) > 1
         looks_spoken = is_exchange or len(openings) > 1 or all(map(is_full_name, names))
-        is_one_voice = len(counts) == 1 and (is_habit or len(labels) > 2)
-        is_tools = shape == "heading" and (is_habit or recurring > 0)
-        return has_role or comes_back or is_one_voice or is_tools or (is_habit and looks_spoken)
+        is_one_voice = len(counts) == 1 and (opens_most_cues or len(labels) > 2)
+        is_tool_heading = shape == "heading" and (opens_most_cues or recurring > 0)
+        return (
+            has_role
+            or has_returning_speaker
+            or is_one_voice
+            or is_tool_heading
+            or (opens_most_cues and looks_spoken)
+        )
 
     def _support(self, shape: str) -> tuple[int, int]:
+        """A sort key: shapes that hold a known name come first, then those most used."""
         counts = self._counts[shape]
         repeated = (n for name, n in counts.items() if n > 1 or name in self._known)
         has_known = not self._known.isdisjoint(counts)
@@ -133,7 +143,10 @@ class Layout:
 
 
 def _labels_each_line(labels: list[Label], line_count: int) -> bool:
-    """A tool does, even when the speaker stays. Its line with no label is then nobody's."""
+    """Whether every line is labelled, as tools do even when the speaker stays the same.
+
+    A line with no label then has an unknown speaker.
+    """
     names = [label.name for label in labels if label.words]
     repeats = any(first == second for first, second in pairwise(names))
     is_by_tool = repeats or all(name.startswith("SPEAKER_") for name in names)

@@ -50,8 +50,8 @@ _REMARK = re.compile(
 _SENTENCE_END = re.compile(
     r"[!?。，；؟।]|(?<!\b\w)(?<!\b\w\w)(?<!\b(?i:mrs|dra))(?<!Prof)\.(?: |$)"
 )
-_MOST_WORDS = 10
-_NEAR_MISS = 0.8  # difflib's ratio
+_MAX_NAME_WORDS = 10
+_NEAR_MISS_RATIO = 0.8  # difflib's ratio
 
 
 @lru_cache(4096)
@@ -73,7 +73,7 @@ def is_remark(phrase: str) -> bool:
 
 
 def stated_speaker(name: object) -> str | None:
-    """None for a tool's mark that it could not tell."""
+    """None where a tool marks the speaker as unknown."""
     text = "" if name is None else str(name).strip()
     return None if re.fullmatch(r"(speaker ?)?\??|unknown( speaker)?", name_key(text)) else text
 
@@ -99,10 +99,10 @@ def is_full_name(name: str) -> bool:
 
 @lru_cache(4096)
 def can_be_name(phrase: str, recurs: bool = False) -> bool:
-    """False for the start of a sentence. In doubt it is a name, whose words are then left out."""
+    """False for the start of a sentence. An unclear case is a name, so its words are left out."""
     words = (_BRACKETED.sub(" ", phrase).strip() or phrase).replace("’", "'").split()
     folded = [word.casefold().strip(",") for word in words]
-    if not any(map(str.isalnum, phrase)) or len(words) > _MOST_WORDS:
+    if not any(map(str.isalnum, phrase)) or len(words) > _MAX_NAME_WORDS:
         return False
     if is_role(phrase):
         return True
@@ -137,11 +137,11 @@ def spellings_of(wanted: Iterable[str], labels: Collection[str]) -> set[str]:
 
 
 def is_near_miss(label: str, names: Iterable[str]) -> bool:
-    """Like `Pateint` for `Patient`. `Speaker 1` is no misspelling of `Speaker 2`."""
+    """Like `Pateint` for `Patient`. `Speaker 1` is not a misspelling of `Speaker 2`."""
     key = person_key(label)
     return any(
         re.sub(r"\D", "", key) == re.sub(r"\D", "", other)
-        and SequenceMatcher(None, key, other).ratio() >= _NEAR_MISS
+        and SequenceMatcher(None, key, other).ratio() >= _NEAR_MISS_RATIO
         for other in map(person_key, names)
     )
 

@@ -17,12 +17,12 @@ _TEXT = ("text", "value", "transcript", "utterance", "content")
 _START = ("start", "start_time", "begin", "begin_time", "onset", "start_ms")
 _END = ("end", "end_time", "stop_time", "stop", "offset", "end_ms")
 _SPEAKER = ("speaker", "speaker_id", "speaker_name", "speaker_label", "role", "name", "tier")
-_MOST_COLUMNS, _HEADER_WITHIN_LINES = 30, 10
+_MAX_COLUMNS, _HEADER_WITHIN_LINES = 30, 10
 
 
 def read_rows(source: Source, known: Known) -> list[Turn]:
     expected = "text, and optionally start, end and speaker"
-    table = read_table(source, _is_header, expected, most_bytes=limits.TRANSCRIPT_BYTES)
+    table = read_table(source, _is_header, expected, max_bytes=limits.TRANSCRIPT_BYTES)
     return with_speakers(_turns(table), known)
 
 
@@ -36,7 +36,7 @@ def has_header(lines: list[str]) -> bool:
 
 
 def turns_of_grid(grid: list[list[str]]) -> list[Turn] | None:
-    """Of lines split at tabs, if they are a table with a header or with two columns of times."""
+    """The turns in lines split at tabs, if they have a header or two columns of times."""
     rows = [[re.sub(r'^"(.*)"$', r"\1", cell.strip()) for cell in cells] for cells in grid]
     rows = [cells for cells in rows if cells[0] != "\\"]  # Audacity's lines of frequencies
     wide = [cells for cells in rows if len(cells) > 1]
@@ -60,7 +60,7 @@ def _is_header(columns: set[str]) -> bool:
 def _columns_by_content(rows: list[list[str]]) -> list[str]:
     """ELAN and Audacity write no header: two columns are times, and the longest is the words."""
     width = max(map(len, rows))
-    if width > _MOST_COLUMNS:
+    if width > _MAX_COLUMNS:
         return []
     filled = [[cell for cell in column if cell] for column in zip_longest(*rows)]
     times = [n for n, cells in enumerate(filled) if cells and all(map(is_time, cells))]
@@ -85,7 +85,7 @@ def _turns(table: Table) -> list[Turn]:
     others = set(table.columns) - {text, start, end, speaker, "", "confidence", "duration"}
     if text is None and (others or not (start and end and speaker)):
         raise DamagedInputError("it has no column named text. Rename the column of words")
-    for problem in _unread(table, others, speaker, start):
+    for problem in _unrecognised_columns(table, others, speaker, start):
         raise DamagedInputError(problem)
     times = [row[name] for row in table.rows for name in (start, end) if name]
     grouping = _grouping_marks(times)
@@ -103,14 +103,16 @@ def _turns(table: Table) -> list[Turn]:
     return in_seconds(turns) if all(time.isdecimal() for time in times if time) else turns
 
 
-def _unread(
+def _unrecognised_columns(
     table: Table, others: set[str], speaker: str | None, start: str | None
 ) -> Iterator[str]:
-    """A column of speakers or times under another name must not be passed over."""
+    """A column of speakers or times under another name must not be ignored."""
     for column in sorted(others):
         values = {row[column] for row in table.rows} - {""}
-        takes_turns = 1 < len(values) <= min(6, len(table.rows) / 2)
-        has_names = takes_turns and all(not is_time(own) and can_be_name(own) for own in values)
+        has_few_values = 1 < len(values) <= min(6, len(table.rows) / 2)
+        has_names = has_few_values and all(
+            not is_time(value) and can_be_name(value) for value in values
+        )
         if speaker is None and (has_names or re.search(r"speak|spk|talker|who|person", column)):
             yield f"if column '{column}' gives the speaker, name it speaker. If not, remove it"
         if start is None and re.search(r"start|begin", column):
@@ -118,7 +120,7 @@ def _unread(
 
 
 def _grouping_marks(times: list[str]) -> str:
-    """A pattern for the thousands separator. 1,212 is a thousand only beside the likes of 2.5."""
+    """A pattern for the thousands separator. 1,212 has one only if another time is like 2.5."""
     decimal = {m[1] for time in times if (m := re.search(r"([.,])(\d{1,2}|\d{4,})$", time))}
     other = {".": ",", ",": "."}[decimal.pop()] if len(decimal) == 1 else ""
     return rf"(?<=\d)[\s{other}](?=\d{{3}}(?!\d))"

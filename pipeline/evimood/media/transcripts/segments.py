@@ -47,11 +47,12 @@ def _turns(document: Any) -> list[Turn]:
     if not lists:
         is_silent = document == [] or document.get("segments") == []
         return [] if is_silent else [_turn({"text": document["text"]})]
-    name, records = max(lists, key=lambda own: (_has_speakers(own[1]), "word" not in own[0]))
-    timed = from_milliseconds if "offsets" in records[0] else in_seconds  # whisper.cpp has offsets
+    name, records = max(lists, key=lambda entry: (_has_speakers(entry[1]), "word" not in entry[0]))
+    is_whisper_cpp = "offsets" in records[0]
+    to_seconds = from_milliseconds if is_whisper_cpp else in_seconds
     if "word" in name:
-        return turns_of_words(timed(_words(records)))
-    return timed([turn for record in records for turn in _segment(record)])
+        return turns_of_words(to_seconds(_words(records)))
+    return to_seconds([turn for record in records for turn in _segment(record)])
 
 
 def _record_lists(value: Any, name: str) -> Iterator[tuple[str, list[Record]]]:
@@ -80,7 +81,7 @@ def _inner_words(segment: Record) -> list[Record]:
 
 
 def _segment(record: Record) -> list[Turn]:
-    """A segment's own speaker is only the one who talks most in it, so its words decide."""
+    """A segment is labelled with whoever talks most in it, so its words' labels are preferred."""
     whole, words = _turn(record), _words(_inner_words(record))
     speakers = {word.speaker for word in words} - {None}
     if len(speakers) > 1 or (speakers and any(word.span and not word.speaker for word in words)):
@@ -89,7 +90,7 @@ def _segment(record: Record) -> list[Turn]:
 
 
 def _words(records: list[Record]) -> list[Turn]:
-    """WhisperX gives a number no time or speaker. It has the one who speaks on both sides."""
+    """WhisperX leaves numerals without a time or speaker, so they take their neighbours'."""
     spoken = (_turn(record) for record in records if record.get("type") != "audio_event")
     runs = [list(run) for _, run in groupby((w for w in spoken if w.text), lambda w: w.speaker)]
     for before, run, after in zip(runs, runs[1:], runs[2:], strict=False):

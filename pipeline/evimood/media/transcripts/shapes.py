@@ -24,9 +24,10 @@ SHAPES = {
     "capitals": re.compile(r"(?P<name>(?:[A-Z]{3,}|Speaker)(?:[ _]\d+)?) (?![a-z])"),  # ANN Words
     "alone": re.compile(rf"{_NAME}$"),
 }
-ALSO_PROSE = {"time", "dash", "capitals", "alone"}
-_UNSEEN = re.compile(r"\*\*|__|[\u200b\u200e\u200f\u202a-\u202e\ufeff]")  # bold and direction marks
-LONGEST_LABEL = 200
+AMBIGUOUS_SHAPES = {"time", "dash", "capitals", "alone"}  # ordinary prose can match these too
+# Bold and direction marks.
+_FORMATTING = re.compile(r"\*\*|__|[\u200b\u200e\u200f\u202a-\u202e\ufeff]")
+MAX_LABEL_CHARACTERS = 200
 # Within a line, a label follows the end of a sentence or opens an aside: `[Ann: words]`.
 INNER_COLON = re.compile(_COLON)
 INNER_NAME = re.compile(
@@ -42,19 +43,19 @@ class Label:
 
 
 class Line:
-    """With the label that it would start with in each shape, whether or not that is a name."""
+    """A line of text, and the label it would start with in each shape, name or not."""
 
     def __init__(self, text: str, known: Collection[str]) -> None:
         self.text = text.strip()
-        plain = _UNSEEN.sub("", self.text.replace("\u00a0", " ")).strip()
-        lead = _LEAD.match(plain[:LONGEST_LABEL])
+        plain = _FORMATTING.sub("", self.text.replace("\u00a0", " ")).strip()
+        lead = _LEAD.match(plain[:MAX_LABEL_CHARACTERS])
         assert lead is not None
         self.marks_change, self.has_stamp = bool(lead["change"]), bool(lead["stamp"])
         self.body = plain[lead.end() :]
         self.labels = {
             shape: Label(_unwrapped(match["name"]), self.body[match.end() :].strip())
             for shape, pattern in SHAPES.items()
-            if (match := pattern.match(self.body, 0, LONGEST_LABEL))
+            if (match := pattern.match(self.body, 0, MAX_LABEL_CHARACTERS))
         }
         for name in known:  # a display name may itself hold a colon
             if ":" in name and self.body.startswith(f"{name}:"):
@@ -63,9 +64,9 @@ class Line:
     def inner_labels(self) -> Iterator[Label]:
         words = self.labels["colon"].words if "colon" in self.labels else self.body
         for colon in INNER_COLON.finditer(words):
-            start = max(0, colon.start() - LONGEST_LABEL)
+            start = max(0, colon.start() - MAX_LABEL_CHARACTERS)
             if match := INNER_NAME.search(words, start, colon.start()):
-                yield Label(match["name"], words[colon.end() : colon.end() + LONGEST_LABEL])
+                yield Label(match["name"], words[colon.end() : colon.end() + MAX_LABEL_CHARACTERS])
 
 
 def _unwrapped(name: str) -> str:

@@ -12,7 +12,7 @@ from evimood.media.turns import Turn, spans_of
 CLOCK = r"(?:\d{1,4}:){1,2}\d{1,2}(?:[.,]\d{1,9})?"
 # As it stands beside a speaker's name: 0:12, [00:00:12], (10:15 AM), #00:00:12-3#, or a range.
 STAMP = rf"[\[(#]?{CLOCK}(?: ?(?:-->|[-–]) ?{CLOCK})?(?: ?[AP]M)?(?:-\d#|[\])#])?"
-_SLOWEST_WORD_SECONDS, _LONGEST_USUAL_TURN_SECONDS = 30, 300
+_MAX_WORD_SECONDS, _MAX_MEDIAN_TURN_SECONDS = 30, 300
 
 
 def seconds(time: str) -> float | None:
@@ -31,16 +31,18 @@ def is_time(cell: str) -> bool:
 
 
 def in_seconds(turns: list[Turn]) -> list[Turn]:
-    """Several tools count whole milliseconds without saying so. The pace of speech tells."""
+    """Several tools count whole milliseconds without saying so. The speech rate shows it."""
     spans = spans_of(turns)
     if not spans or any(time % 1 for span in spans for time in span):
         return turns
-    paces = [(t.span[1] - t.span[0]) / t.word_count for t in turns if t.span and t.word_count]
-    if paces:
-        return from_milliseconds(turns) if median(paces) >= _SLOWEST_WORD_SECONDS else turns
+    word_durations = [
+        (t.span[1] - t.span[0]) / t.word_count for t in turns if t.span and t.word_count
+    ]
+    if word_durations:
+        return from_milliseconds(turns) if median(word_durations) >= _MAX_WORD_SECONDS else turns
     if max(end for _, end in spans) > limits.RECORDING_SECONDS:
         return from_milliseconds(turns)
-    if len(spans) > 1 and median(end - start for start, end in spans) > _LONGEST_USUAL_TURN_SECONDS:
+    if len(spans) > 1 and median(end - start for start, end in spans) > _MAX_MEDIAN_TURN_SECONDS:
         raise DamagedInputError(
             "its times could be seconds or milliseconds. Write them as hh:mm:ss, or name the "
             "columns start_ms and end_ms"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from evimood.media.turns import UNSPACED, Turn
 
-_LONGEST_PAUSE_SECONDS = 1.0
+_MAX_PAUSE_SECONDS = 1.0
 _NEEDLESS_SPACE = re.compile(rf" (?=[,.!?，。！？])|(?<=[{UNSPACED}，。！？]) (?=[{UNSPACED}])")
 
 
@@ -15,7 +15,7 @@ def turns_of_words(words: Iterable[Turn]) -> list[Turn]:
     for word in words:
         last = runs[-1][-1] if runs else None
         pause = word.span[0] - last.span[1] if last and last.span and word.span else 0
-        if last and last.speaker == word.speaker and pause <= _LONGEST_PAUSE_SECONDS:
+        if last and last.speaker == word.speaker and pause <= _MAX_PAUSE_SECONDS:
             runs[-1].append(word)
         else:
             runs.append([word])
