@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -64,8 +65,25 @@ def test_a_hang_costs_one_task_and_an_exception_quotes_nothing(tmp_path, capfd):
     tasks.append(Task("some_tasks:note", (tmp_path / "done.txt",), cost=0.1))
     ended = run_tasks("Test", tasks, RuntimeSettings(workers=1, patience_seconds=5), Path())
     errors = [str(error) for _, error in ended]
-    assert errors == ["the worker made no progress in 5 s", "an unexpected ValueError", "None"]
-    assert "words of a transcript" not in capfd.readouterr().err
+    assert errors[::2] == ["the worker made no progress in 5 s", "None"]
+    assert "words of a transcript" not in errors[1] + capfd.readouterr().err
+
+
+def test_a_bug_is_called_a_bug_and_its_place_is_named():
+    place = r"a bug raised ValueError in some_tasks.py, line \d+ \(quote\)"
+    with pytest.raises(EvimoodError, match=f"{place}. Set EVIMOOD_DEBUG=1") as raised:
+        run_all("Test", [Task("some_tasks:quote", ())], RuntimeSettings(), Path())
+    assert "again" not in str(raised.value)
+
+
+def test_debug_mode_runs_tasks_in_this_process_and_keeps_the_traceback(tmp_path, monkeypatch):
+    monkeypatch.setenv("EVIMOOD_DEBUG", "1")
+    runtime = RuntimeSettings(scheduler=f"tcp://127.0.0.1:{free_port()}")
+    run_all("Test", [Task("some_tasks:note", (tmp_path / "pid",))], runtime, Path())
+    assert (tmp_path / "pid").read_text() == str(os.getpid())
+    with pytest.raises(ValueError, match="words of a transcript") as raised:
+        run_all("Test", [Task("some_tasks:quote", ())], runtime, Path())
+    assert raised.traceback[-1].name == "quote"
 
 
 def test_a_dask_scheduler_that_is_not_there_is_named(monkeypatch):

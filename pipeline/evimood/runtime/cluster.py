@@ -18,7 +18,7 @@ from evimood.runtime.worker import Context, Task, TaskError, Worker
 from evimood.settings.runtime import RuntimeSettings
 
 _CONNECT_SECONDS = 10
-_workers = threading.local()
+_thread_state = threading.local()
 
 
 def run_on_cluster(
@@ -89,17 +89,17 @@ def _run_on_worker(
     # Workers that claim no GPU leave it alone, or all of a machine's would crowd onto it.
     device = runtime.device if "GPU" in host.state.total_resources else "cpu"
     try:
-        worker = _own_worker(Context(1, device, weights))
+        worker = _worker_of_thread(Context(1, device, weights))
         worker.run(task, runtime.patience_seconds, stop_if_cancelled)
     except (EvimoodError, TaskError) as error:
         return error
     return None
 
 
-def _own_worker(context: Context) -> Worker:
-    worker = getattr(_workers, "own", None)
+def _worker_of_thread(context: Context) -> Worker:
+    worker = getattr(_thread_state, "worker", None)
     if worker is None or worker.context != context:
         if worker:
             worker.stop()
-        _workers.own = Worker(context)
-    return _workers.own
+        _thread_state.worker = Worker(context)
+    return _thread_state.worker

@@ -10,6 +10,7 @@ import psutil
 from loky import cpu_count
 
 from evimood.errors import EvimoodError
+from evimood.runtime.debugging import is_debugging
 from evimood.runtime.progress import progress_bar
 from evimood.runtime.worker import Context, Task, TaskError, Worker
 from evimood.settings.runtime import RuntimeSettings
@@ -24,8 +25,10 @@ def run_tasks(
     """Runs the tasks, longest first, and yields each as it ends. Results go to the store."""
     if not tasks:
         return
-    run: Callable = _run_here
-    if runtime.scheduler:
+    run: Callable = _run_in_workers
+    if is_debugging():
+        run = _run_in_process
+    elif runtime.scheduler:
         from evimood.runtime.cluster import run_on_cluster as run
     ordered = sorted(tasks, key=lambda task: -task.cost)
     shares = [0.0] * len(ordered)
@@ -47,10 +50,18 @@ def run_all(title: str, tasks: Sequence[Task], runtime: RuntimeSettings, weights
     """Like `run_tasks`, for work of which every part is needed."""
     for _, error in run_tasks(title, tasks, runtime, weights):
         if error:
-            raise EvimoodError(f"{title} stopped: {error}. Finished work is kept; run it again.")
+            remedy = " Finished work is kept; run it again." if error.is_transient else ""
+            raise EvimoodError(f"{title} stopped: {error}.{remedy}")
 
 
-def _run_here(tasks: list[Task], runtime: RuntimeSettings, weights: Path) -> Iterator[Event]:
+def _run_in_process(tasks: list[Task], runtime: RuntimeSettings, weights: Path) -> Iterator[Event]:
+    """In the calling thread, so that breakpoints work and any exception reaches the caller."""
+    for position, task in enumerate(tasks):
+        task.call(Context(cpu_count(), runtime.device, weights))
+        yield position, None
+
+
+def _run_in_workers(tasks: list[Task], runtime: RuntimeSettings, weights: Path) -> Iterator[Event]:
     count = min(_worker_count(runtime, max(task.gibibytes for task in tasks)), len(tasks))
     context = Context(max(1, cpu_count() // count), runtime.device, weights)
     workers = [Worker(context) for _ in range(count)]
@@ -60,10 +71,11 @@ def _run_here(tasks: list[Task], runtime: RuntimeSettings, weights: Path) -> Ite
 
     def take(may_use_gpu: bool) -> int | None:
         with lock:
-            found = next((n for n, own in waiting.items() if may_use_gpu or not own.uses_gpu), None)
-            if found is not None:
-                del waiting[found]
-            return found
+            for position, task in waiting.items():
+                if may_use_gpu or not task.uses_gpu:
+                    del waiting[position]
+                    return position
+        return None
 
     def keep_busy(worker: Worker, may_use_gpu: bool) -> None:
         while (position := take(may_use_gpu)) is not None:

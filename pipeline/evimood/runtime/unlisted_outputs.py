@@ -35,7 +35,7 @@ def is_total(study: Study, file: Path) -> bool:
     if file.parent == study.reports / "plots":
         return "validation_mae" in _text(file).partition("\n")[0]
     is_named = file in (study.reports / "metrics" / f"{n}.json" for n in ("severity", "sequential"))
-    return is_named and all(isinstance(own, dict) for own in _json(file, {"": 0}).values())
+    return is_named and all(isinstance(totals, dict) for totals in _json(file, {"": 0}).values())
 
 
 def recognised_outputs(study: Study) -> dict[Path, str | None]:

@@ -38,8 +38,8 @@ def studies_of(store: Store) -> set[Path]:
     listed = store.root.glob(f"studies/{_HEX * 64}")
     named = (Path(note.read_text(encoding="utf-8")) for note in listed)
     notes = {folder: _ledgers(folder) / "store" for folder in named}
-    own = str(store.root.resolve()).encode()
-    return {folder for folder, note in notes.items() if note.exists() and note.read_bytes() == own}
+    root = str(store.root.resolve()).encode()
+    return {path for path, note in notes.items() if note.exists() and note.read_bytes() == root}
 
 
 @contextmanager

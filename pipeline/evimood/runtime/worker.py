@@ -12,7 +12,6 @@ import subprocess
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,6 +23,7 @@ from typing import IO, Any
 import psutil
 
 from evimood.errors import EvimoodError
+from evimood.runtime.debugging import describe_bug, is_debugging
 from evimood.runtime.store import is_stored
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
@@ -61,6 +61,12 @@ class Task:
     gibibytes: float = 2.5  # the most memory that a worker needs for it
     entries: tuple[Path, ...] = ()  # what it stores; another run may get there first
 
+    def call(self, context: Context) -> Any:
+        """Runs it in this process."""
+        if self.entries and all(map(is_stored, self.entries)):
+            return None
+        return resolve_name(self.function)(context, *self.arguments)
+
 
 class TaskError(Exception):
     """A task failed. A crash or a full disk is transient; a bug in the code is not."""
@@ -77,6 +83,8 @@ class Worker:
 
     def run(self, task: Task, patience_seconds: float, report: Report = _ignore) -> Any:
         """What the task returns. If `report` raises, the task is stopped."""
+        if is_debugging():
+            return task.call(replace(self.context, report=report))
         process = self._started()
         assert process.stdin is not None
         try:
@@ -139,7 +147,7 @@ def serve(parent: int) -> None:
     """The worker's side."""
     gc.set_threshold(10_000)  # collecting often takes an eighth of the time that imports do
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    threading.Thread(target=_follow_to_the_end, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # libraries print
     last_report = 0.0
@@ -157,7 +165,7 @@ def serve(parent: int) -> None:
     os._exit(0)
 
 
-def _follow_to_the_end(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     """A parent that is killed cannot stop its workers."""
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(parent)
@@ -168,14 +176,10 @@ def _follow_to_the_end(parent: int) -> None:
 
 def _attempt(task: Task, context: Context) -> tuple[str, Any]:
     try:
-        if task.entries and all(map(is_stored, task.entries)):
-            return "returned", None
-        return "returned", resolve_name(task.function)(context, *task.arguments)
+        return "returned", task.call(context)
     except EvimoodError as error:
         return "raised", error
     except (OSError, MemoryError) as error:
         return "raised", TaskError(f"{type(error).__name__}: {error}")
     except Exception as error:
-        # A library's message can quote the transcript, so only the place is shown.
-        traceback.print_tb(error.__traceback__)
-        return "raised", TaskError(f"an unexpected {type(error).__name__}", is_transient=False)
+        return "raised", TaskError(describe_bug(error), is_transient=False)
