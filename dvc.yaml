@@ -1,51 +1,72 @@
-# The same in every study: edit params.yaml, not this file.
+# Settings go in params.yaml. You may add stages of your own here.
 #
-# `scan` fingerprints the raw files, the settings and the code, and each later stage depends on
-# its own fingerprint. Outputs hold data about people, so DVC keeps no copy of them: `cache: false`
-# and `persist: true` together switch off its cache and its run cache. Each stage replaces only
-# the files that it wrote, and costly work is reused from Evimood's store.
+# `scan` fingerprints the raw files, the settings in force and the code. Each later stage depends
+# on its fingerprint, and leaves a receipt of what it used and wrote.
+vars:
+  # DVC keeps each version of these on this machine. They hold data about people: `push: true`
+  # lets `dvc push` send them, with the models. Run `evimood refresh` after changing it.
+  - versioned: &versioned {persist: true, push: false}
+  # DVC deletes what it does not know from a folder that it caches, and overwrites edits. So it
+  # caches no folder that can hold your files, and models.dvc lists the models file by file.
+  - unversioned: &unversioned {persist: true, cache: false}
+  - corpora: {}  # if params.yaml has none
+
 stages:
   scan:
     cmd: evimood stage scan
     always_changed: true
     outs:
-      - .evimood/fingerprints: {cache: false, persist: true}
+      - .evimood/fingerprints: *versioned
   extract:
-    cmd: evimood stage extract
-    deps:
-      - .evimood/fingerprints/extract.json
-    outs:
-      - features: {cache: false, persist: true}
+    foreach: ${corpora}
+    do:
+      cmd: evimood stage extract ${key}
+      params:
+        - corpora.${key}
+        - features
+      deps:
+        - .evimood/fingerprints/extract/${key}.json
+      outs:
+        - features/${key}: *unversioned
+        - .evimood/receipts/extract/${key}: *versioned
   severity:
     cmd: evimood stage severity
+    params:
+      - severity
     deps:
       - .evimood/fingerprints/severity.json
       - features
     outs:
-      - models/severity: {cache: false, persist: true}
+      - .evimood/receipts/severity: *versioned
     metrics:
-      - reports/metrics/severity.json: {cache: false, persist: true}
+      - reports/metrics/severity.json: *unversioned
     plots:
-      - reports/plots: {cache: false, persist: true, x: update, y: validation_mae}
+      - reports/plots: {persist: true, cache: false, x: update, y: validation_mae}
   sequential:
     cmd: evimood stage sequential
+    params:
+      - sequential
     deps:
       - .evimood/fingerprints/sequential.json
       - features
     outs:
-      - models/sequential: {cache: false, persist: true}
+      - .evimood/receipts/sequential: *versioned
     metrics:
-      - reports/metrics/sequential.json: {cache: false, persist: true}
+      - reports/metrics/sequential.json: *unversioned
   report:
     cmd: evimood stage report
+    params:
+      - severity
+      - sequential
     deps:
       - .evimood/fingerprints/report.json
       - features
-      - models/severity
-      - models/sequential
+      - .evimood/receipts/severity
+      - .evimood/receipts/sequential
     outs:
-      - reports/index.html: {cache: false, persist: true}
-      - reports/data.html: {cache: false, persist: true}
-      - reports/severity.html: {cache: false, persist: true}
-      - reports/sequential.html: {cache: false, persist: true}
-      - reports/paper: {cache: false, persist: true}
+      - reports/index.html: *versioned
+      - reports/data.html: *versioned
+      - reports/severity.html: *versioned
+      - reports/sequential.html: *versioned
+      - reports/paper: *unversioned
+      - .evimood/receipts/report: *versioned

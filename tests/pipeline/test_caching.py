@@ -64,7 +64,7 @@ def test_with_the_weights_cached_nothing_tries_the_network(first_run):
 def test_two_runs_from_nothing_agree_whatever_the_workers(first_run, tmp_path):
     again, _ = small_study(tmp_path, workers=3)
     for name in PREDICTIONS:
-        first, second = (pd.read_parquet(own / "models" / name) for own in (first_run[0], again))
+        first, second = (pd.read_parquet(run / "models" / name) for run in (first_run[0], again))
         pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
@@ -72,6 +72,7 @@ def test_each_change_redoes_only_what_it_affects(study):
     write_wav(study / "data" / "3.wav", speech(50))
     said = repro(study)
     assert "1 extracted, 26 reused, 1 failed" in said
+    assert "the files of own changed" in said
     assert "Learning domains: 0 fits run, 4 reused" in said  # the sequence uses text only
 
     set_params(study, {"severity.training.updates": 4, "runtime.workers": 1})
@@ -79,7 +80,7 @@ def test_each_change_redoes_only_what_it_affects(study):
 
     set_params(study, {"features.face.frames_per_second": 5, "corpora.own.kinds": ["face", "text"]})
     said = repro(study, "extract")
-    assert stages_run(said) == {"scan", "extract"}
+    assert stages_run(said) == {"scan", "extract@own"}
     assert "2 extracted, 12 reused, 0 failed" in said
     assert not (study / "features" / "own" / "voice").exists()
 
@@ -118,15 +119,14 @@ def test_a_dvc_experiment_reuses_the_store_and_puts_no_person_in_git(study, firs
     assert not any(
         ending in tracked for ending in (".parquet", ".wav", "table.csv", ".html", "=1+1", MARKER)
     )
-    assert not any((study / ".dvc" / "cache").rglob("*"))
     assert MARKER not in said + first_run[1]
     written = [*(study / "reports").rglob("*.*"), *(study / "models").rglob("*.*")]
     assert not any(MARKER.encode() in file.read_bytes() for file in written)
-    assert "table.csv" not in read(study / "dvc.lock")
+    assert ".wav" not in read(study / "dvc.lock") + read(study / "models.dvc")
 
 
 def test_dvc_push_sends_nothing(study, tmp_path):
-    command(study, "dvc", "remote", "add", "--default", "own", tmp_path / "remote")
+    command(study, "dvc", "remote", "add", "--default", "lab", tmp_path / "remote")
     command(study, "dvc", "push", "--run-cache")
     assert not any(path.is_file() for path in (tmp_path / "remote").rglob("*"))
 

@@ -15,7 +15,7 @@ from evimood.runtime.weights import MBERT, fetch, weights_folder
 from support.miniatures import face_file
 from support.offline import go_offline
 from support.servers import free_port, have_ended, running, wait_until, workers_under
-from support.studies import command, repro, set_params, write
+from support.studies import command, repro, set_params, stages_run, write
 
 MARKER = "zanzibarquux"
 
@@ -71,7 +71,12 @@ def test_prefect_extracts_what_is_asked_and_dvc_then_finds_it_done(served):
     start(folder, "run-study", *watch)
     assert (folder / "reports" / "index.html").exists()
     assert rows(folder, "select data from artifact where type = 'progress'")
-    assert "0 extracted, 3 reused, 1 failed" in repro(folder, "extract")
+    tasks = "select name from task_run where state_type = 'COMPLETED' order by start_time"
+    wait_until(lambda: ("report",) in rows(folder, tasks))
+    assert [name for (name,) in rows(folder, tasks)] == [
+        *("extract@own", "scan", "extract@own", "severity", "sequential", "report")
+    ]
+    assert stages_run(repro(folder)) == {"scan"}
 
 
 def test_cancelling_stops_the_workers(served):

@@ -3,6 +3,7 @@
 DVC reruns a stage when its fingerprint changes, and the later ones if its outputs then do.
 """
 
+from fnmatch import fnmatch
 from functools import reduce
 
 import grimp
@@ -10,13 +11,14 @@ import pytest
 from pydantic import BaseModel
 
 import evimood
-from evimood.evaluation.jobs import MODELLING_CODE
+from evimood.corpora.reading import read_corpora
 from evimood.extractors import recipes
 from evimood.runtime import code, weights
 from evimood.runtime.layout import Study
 from evimood.settings.base import changed
 from evimood.settings.params import Params
-from evimood.stages.scan import CODE_LAYERS, fingerprints
+from evimood.stages import scan
+from evimood.stages.inputs import CODE_LAYERS, all_steps
 from support.miniatures import eatd
 from support.studies import write
 
@@ -43,7 +45,7 @@ OTHER_VALUES = {
     "mean": [1, 2, 3],
     "deviation": [1, 2, 3],
     "orders": {},
-    "by_recording": ["own"],
+    "by_recording": ["eatd"],
     "cohorts": [20],
     "divergence": "symmetric-kl",
     "threshold": "global",
@@ -76,21 +78,26 @@ def leaves(section, prefix=""):
 
 
 @pytest.fixture(scope="module")
-def own(tmp_path_factory):
+def eatd_study(tmp_path_factory):
     folder = evimood.init(tmp_path_factory.mktemp("stale"))
-    evimood.add("own", eatd(folder / "raw"), "eatd", study=folder)
+    evimood.add("eatd", eatd(folder / "raw"), "eatd", study=folder)
     return Study.open(folder)
 
 
+def fingerprints(study):
+    return scan.fingerprints(all_steps(study, read_corpora(study).values()))
+
+
 def affected(before, study):
-    return {stage for stage, found in fingerprints(study).items() if found != before[stage]}
+    changed_names = (name for name, now in fingerprints(study).items() if now != before[name])
+    return {name.partition("/")[0] for name in changed_names}
 
 
-def test_every_setting(own):
-    before = fingerprints(own)
+def test_every_setting(eatd_study):
+    before = fingerprints(eatd_study)
     for key in leaves(Params()):
         section, *_, name = key.split(".")
-        value = reduce(getattr, key.split("."), own.params)
+        value = reduce(getattr, key.split("."), eatd_study.params)
         if name in OTHER_VALUES:
             value = OTHER_VALUES[name]
         else:
@@ -101,38 +108,41 @@ def test_every_setting(own):
                 if isinstance(value, int)
                 else value * 0.9 or 1
             )
-        expected = {"features": {"extract"}, "runtime": set()}.get(section, {section})
-        assert affected(before, Study(own.folder, changed(own.params, {key: value}))) == expected, (
-            key
-        )
+        expected = {"features": {"extract"}, "runtime": set()}.get(section, {section, "report"})
+        assert (
+            affected(before, Study(eatd_study.folder, changed(eatd_study.params, {key: value})))
+            == expected
+        ), key
     for name, value in {
         "cutoff": 53.5,
         "split": "none",
         "kinds": ["text"],
         "label_means": "x",
     }.items():
-        study = Study(own.folder, changed(own.params, {f"corpora.own.{name}": value}))
+        study = Study(
+            eatd_study.folder, changed(eatd_study.params, {f"corpora.eatd.{name}": value})
+        )
         assert affected(before, study) == {"extract"}, name
 
 
 @pytest.mark.parametrize("name", ["positive.wav", "positive.txt", "label.txt"])
-def test_each_sort_of_input(own, name):
-    before, files = fingerprints(own), sorted((own.folder / "raw").rglob(name))
+def test_each_sort_of_input(eatd_study, name):
+    before, files = fingerprints(eatd_study), sorted((eatd_study.folder / "raw").rglob(name))
     content = files[0].read_bytes()
     files[0].touch()
-    assert not affected(before, own)
+    assert not affected(before, eatd_study)
     write(files[0], b"44" if name == "label.txt" else content + b"  ")
     if name == "label.txt":
         write(files[0].with_name("new_label.txt"), "55")
-    assert affected(before, own) == {"extract"}
+    assert affected(before, eatd_study) == {"extract"}
 
 
-def test_weights_and_extractor_versions(own, monkeypatch):
+def test_weights_and_extractor_versions(eatd_study, monkeypatch):
     settings = {"model": "mine.safetensors", "mean": [1, 1, 1], "deviation": [9, 9, 9]}
-    study = Study(own.folder, changed(own.params, {"features.appearance": settings}))
-    write(own.folder / "mine.safetensors", "first")
+    study = Study(eatd_study.folder, changed(eatd_study.params, {"features.appearance": settings}))
+    write(eatd_study.folder / "mine.safetensors", "first")
     changes = [
-        (lambda: write(own.folder / "mine.safetensors", "second"), {"appearance"}),
+        (lambda: write(eatd_study.folder / "mine.safetensors", "second"), {"appearance"}),
         (lambda: monkeypatch.setitem(weights.MBERT.files, "model.safetensors", "0"), {"text"}),
         (lambda: monkeypatch.setitem(weights.FACE_MODELS.files, "x", "0"), {"face", "appearance"}),
         (lambda: monkeypatch.setattr(weights, "SILERO_SHA256", "0"), {"voice"}),
@@ -151,33 +161,22 @@ def test_weights_and_extractor_versions(own, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("file", "stages", "fits"),
+    ("files", "stages"),
     [
-        ("media/audio.py", {"extract"}, set()),
-        ("extractors/voice.py", {"extract"}, set()),
-        ("corpora/errata.toml", {"extract"}, set()),
-        ("networks/wavelets.py", {"severity"}, {"severity.training"}),
-        ("networks/alignment.py", {"sequential"}, {"sequential.passages"}),
-        ("evaluation/severity/ensemble.py", {"severity"}, set()),
-        ("evaluation/sequential/contribution.py", {"sequential"}, {"sequential.passages"}),
-        ("reporting/figures.py", {"report"}, set()),
-        ("reporting/templates/style.css", {"report"}, set()),
-        ("runtime/pool.py", set(), set()),
+        ("media/*.py", {"extract"}),
+        ("corpora/*.toml", {"extract"}),
+        ("networks/*.py", {"severity", "sequential"}),
+        ("stages/training/severity.py", {"severity"}),
+        ("reporting/templates/*.css", {"report"}),
+        ("runtime/*.py", set()),
     ],
 )
-def test_each_component_of_the_code(own, monkeypatch, request, file, stages, fits):
-    def keys():
-        names = ("severity.training", "sequential.passages")
-        return {
-            name: code.code_digest(f"evimood.evaluation.{name}", MODELLING_CODE) for name in names
-        }
-
-    before, old_keys, text = fingerprints(own), keys(), code._text
-    monkeypatch.setattr(code, "_text", lambda name: text(name) + "\n" * (name == file))
+def test_each_component_of_the_code(eatd_study, monkeypatch, request, files, stages):
+    before, digest_of = fingerprints(eatd_study), code._digest_of
+    monkeypatch.setattr(code, "_digest_of", lambda f: digest_of(f) + "edited" * fnmatch(f, files))
     code.code_digest.cache_clear()
     request.addfinalizer(code.code_digest.cache_clear)
-    assert affected(before, own) == stages
-    assert {name for name, key in keys().items() if key != old_keys[name]} == fits
+    assert affected(before, eatd_study) == stages
 
 
 def test_a_fingerprint_misses_no_import():
@@ -190,6 +189,6 @@ def test_a_fingerprint_misses_no_import():
             if file.endswith(".py")
         }
         imported = {
-            name for own in modules for name in graph.find_modules_directly_imported_by(own)
+            name for module in modules for name in graph.find_modules_directly_imported_by(module)
         }
         assert {name for name in imported if name[8:].startswith(layers)} <= modules

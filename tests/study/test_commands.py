@@ -3,11 +3,14 @@ import re
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 import evimood
+from evimood import cli
 from evimood.errors import EvimoodError
 from evimood.settings.params import load_params
 from evimood.study.creating import DEMO, template_files
+from evimood.study.inspecting import settings_in_force
 from support import miniatures
 from support.studies import command, write
 
@@ -23,8 +26,8 @@ def test_the_checkout_is_the_demo_study(tmp_path):
     demo = evimood.init(tmp_path, demo=True)
     for name in template_files().keys() - {"params.yaml", ".gitignore"}:
         assert (demo / name).read_text() == (CHECKOUT / name).read_text()
-    own = (CHECKOUT / "params.yaml").read_text().replace("pipeline/evimood/study/", "")
-    assert own == (demo / "params.yaml").read_text()
+    checkout = (CHECKOUT / "params.yaml").read_text().replace("pipeline/evimood/study/", "")
+    assert checkout == (demo / "params.yaml").read_text()
     assert sum(path.stat().st_size for path in DEMO.rglob("*")) < 5_000_000
 
 
@@ -69,7 +72,7 @@ def test_add_works_on_a_file_written_by_hand(study, text):
 
 def test_a_refused_corpus_leaves_params_unchanged(study):
     before = (study / "params.yaml").read_text()
-    said = command(study, "evimood", "add", "own", "a.csv", "--format", "tabel", succeeds=False)
+    said = command(study, "evimood", "add", "clinic", "a.csv", "--format", "tabel", succeeds=False)
     assert "Did you mean 'table'?" in said
     assert (study / "params.yaml").read_text() == before
 
@@ -91,3 +94,34 @@ def test_check_says_what_is_there_and_what_is_wrong(study, tmp_path):
 
 def test_outside_a_study_the_remedy_is_named(tmp_path):
     assert "evimood init" in command(tmp_path, "evimood", "check", succeeds=False)
+
+
+def test_the_version_is_printed(tmp_path):
+    assert command(tmp_path, "evimood", "--version") == f"evimood {evimood.__version__}\n"
+
+
+def test_settings_shows_defaults_and_what_the_preset_changes_for_each_corpus(study, tmp_path):
+    corpus = {"format": "eatd", "path": str(miniatures.eatd(tmp_path / "eatd"))}
+    severity = {"preset": "paper", "corpora": ["eatd"], "training": {"batch_size": 9}}
+    write(study / "params.yaml", json.dumps({"corpora": {"eatd": corpus}, "severity": severity}))
+    shared, for_eatd = YAML(typ="safe").load_all(command(study, "evimood", "settings"))
+    assert shared["severity"]["folds"] == 5
+    assert (
+        shared["severity"]["training"] | {"epochs": 100, "batch_size": 9}
+        == (shared["severity"]["training"])
+    )
+    assert for_eatd["severity"]["training"] == {"oversampling": 0}
+    assert settings_in_force(study).severity["eatd"].segments.train == 5
+
+
+def test_a_bug_is_named_and_debug_mode_shows_its_traceback(study, monkeypatch):
+    monkeypatch.setenv("EVIMOOD_DEBUG", "0")
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("evimood.study.checking.check", lambda: int("their words"))
+    monkeypatch.setattr("sys.argv", ["evimood", "check"])
+    with pytest.raises(SystemExit, match=r"a bug raised ValueError in test_commands\.py") as raised:
+        cli.main()
+    assert "their words" not in str(raised.value)
+    monkeypatch.setattr("sys.argv", ["evimood", "--debug", "check"])
+    with pytest.raises(ValueError, match="their words"):
+        cli.main()

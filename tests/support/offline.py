@@ -1,5 +1,7 @@
 """Notes every attempt of any Python process to reach past this machine, and refuses it."""
 
+import os
+
 _HOOK = """
 import sys
 
@@ -24,6 +26,6 @@ def go_offline(folder, monkeypatch):
     log = folder / "attempts.txt"
     log.touch()
     (folder / "sitecustomize.py").write_text(_HOOK.format(log=str(log)))
-    monkeypatch.setenv("PYTHONPATH", str(folder))
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     monkeypatch.delenv("CI", raising=False)  # some libraries keep quiet only there
     return log

@@ -16,17 +16,17 @@ def free_port():
 
 def wait_until(condition, seconds=180):
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    while not (result := condition()):
         assert time.monotonic() < deadline, "waited too long"
         time.sleep(0.05)
-    return found
+    return result
 
 
 def kill_tree(process):
     with suppress(psutil.NoSuchProcess):
-        for own in [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]:
+        for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]:
             with suppress(psutil.NoSuchProcess):
-                own.kill()
+                member.kill()
     process.wait()
 
 
@@ -41,11 +41,11 @@ def running(folder, log, *words):
 
 
 def workers_under(process):
-    found = []
+    workers = []
     for child in psutil.Process(process.pid).children(recursive=True):
         with suppress(psutil.Error):
-            found += [child] * ("evimood.runtime.worker" in " ".join(child.cmdline()))
-    return found
+            workers += [child] * ("evimood.runtime.worker" in " ".join(child.cmdline()))
+    return workers
 
 
 def have_ended(processes):

@@ -1,5 +1,6 @@
 """Driving a study as a user does."""
 
+import re
 import subprocess
 
 from ruamel.yaml import YAML
@@ -38,7 +39,8 @@ def repro(folder, *targets):
 
 
 def stages_run(output):
-    return {line.split()[-1] for line in output.splitlines() if line.startswith("> evimood stage")}
+    """By DVC's names for them, such as extract@clinic."""
+    return set(re.findall(r"^Running stage '(.+)':", output, re.MULTILINE))
 
 
 def set_params(folder, values):

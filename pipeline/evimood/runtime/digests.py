@@ -1,4 +1,4 @@
-"""SHA-256 fingerprints of values and raw files."""
+"""Fingerprints of values and files."""
 
 import hashlib
 import json
@@ -17,13 +17,14 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: Path, algorithm: str = "sha256") -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        hasher = hashlib.new(algorithm, usedforsecurity=False)  # or some systems refuse MD5
+        return hashlib.file_digest(file, lambda: hasher).hexdigest()
 
 
 def content_digests(
-    paths: Iterable[Path], memo_path: Path | None = None
+    paths: Iterable[Path], memo_path: Path | None = None, algorithm: str = "sha256"
 ) -> dict[Path, str | OSError]:
     """Each file's digest, or why it cannot be read. Only files that changed are read again."""
     memo = read_memo(memo_path) if memo_path else {}
@@ -51,7 +52,8 @@ def content_digests(
 
     total = sum(stamp[0] for stamp in changed.values())
     with ThreadPoolExecutor(4) as threads, progress_bar("Reading files", total) as bar:
-        for path, result in zip(changed, threads.map(_try_digest, changed), strict=True):
+        attempts = threads.map(lambda path: _try_digest(path, algorithm), changed)
+        for path, result in zip(changed, attempts, strict=True):
             results[path] = result
             if isinstance(result, str):
                 memo[digest(str(path))] = [*changed[path], result]
@@ -69,8 +71,8 @@ def read_memo(path: Path) -> dict[str, list]:
         return {}
 
 
-def _try_digest(path: Path) -> str | OSError:
+def _try_digest(path: Path, algorithm: str) -> str | OSError:
     try:
-        return file_digest(path)
+        return file_digest(path, algorithm)
     except OSError as error:
         return error

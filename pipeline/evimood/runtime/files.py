@@ -22,7 +22,9 @@ def make_folder(path: Path) -> None:
 
 def make_private(path: Path) -> None:
     with suppress(PermissionError):  # someone else's file, or a disk with no permissions
-        path.chmod(path.stat().st_mode & (_private_mode(path.parent) | stat.S_ISGID))
+        mode = stat.S_IMODE(path.stat().st_mode)
+        if (private := mode & (_private_mode(path.parent) | stat.S_ISGID)) != mode:
+            path.chmod(private)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ file that people edit, such as a bibliography, it also holds the digest of what 
 """
 
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from evimood.runtime.progress import say
 from evimood.runtime.unlisted_outputs import is_export, is_total, recognised_outputs
 
 Ledger = dict[Path, str | None]
+_NEW = ".new"  # in the name of a version that is offered beside an edited export
 
 
 @contextmanager
@@ -48,10 +49,36 @@ def written_in(study: Study, folder: Path) -> set[str]:
         return {file.relative_to(folder).parts[0] for file in ledger if folder in file.parents}
 
 
-def start_ledger(study: Study) -> None:
-    """Before the fingerprints change, since they name what a study with no ledger holds."""
-    with _opened_ledger(study):
-        pass
+def remove_outputs(study: Study, folder: Path, parts: Collection[str]) -> None:
+    if parts:
+        with publishing(study, folder, parts):
+            pass
+
+
+def adopt(study: Study, names: Iterable[str]) -> None:
+    """Lists files that Evimood wrote in another version of the study, and that DVC put here."""
+    files = [study.folder / name for name in names]
+    with _opened_ledger(study) as ledger:
+        if unlisted := [file for file in files if file not in ledger]:
+            _save(study, ledger | dict.fromkeys(unlisted))
+
+
+def restore_exports(study: Study, folder: Path, originals: dict[Path, Path]) -> bool:
+    """Makes these the exports in `folder`, each from its original, and keeps the user's edits.
+
+    Returns whether there was anything to do.
+    """
+    with _opened_ledger(study) as ledger:
+        listed = {f: d for f, d in ledger.items() if d is not None and folder in f.parents}
+    offered = {file: digest for file, digest in listed.items() if _NEW not in file.suffixes}
+    wanted = {file: file_digest(original) for file, original in originals.items()}
+    if offered == wanted and all(file.exists() for file in wanted):
+        return False
+    with publishing(study, folder, [str(file.relative_to(folder)) for file in listed]) as draft:
+        for file, original in originals.items():
+            make_folder((draft / file.relative_to(folder)).parent)
+            shutil.copyfile(original, draft / file.relative_to(folder))
+    return True
 
 
 @contextmanager
@@ -116,7 +143,7 @@ class _Replacement:
         self._ledger[path] = digest
         if not digest or not path.exists() or path in self._unedited or digest == file_digest(path):
             return path
-        beside = path.with_suffix(f".new{path.suffix}")
+        beside = path.with_suffix(_NEW + path.suffix)
         if digest == self._offered.get(path) and not beside.exists():
             return None
         say(f"{path} has your edits, so it was kept. The new version is {beside.name}.")

@@ -1,6 +1,6 @@
 """Which store entries each study uses, and whether a run is using the store right now."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
@@ -20,13 +20,24 @@ def key_of(entry: Path) -> str:
     return entry.name.partition(".")[0]
 
 
-def record_use(study: Study, stage: str, keys: Iterable[str], is_whole: bool) -> None:
+def record_use(study: Study, step: str, keys: Iterable[str], is_whole: bool) -> None:
     """Work is recorded before it starts, so that `evimood clean` spares an unfinished run."""
-    ledger = _ledgers(study.folder) / f"{stage}.txt"
-    kept = set() if is_whole or not ledger.exists() else _keys(ledger)
-    write_text(ledger, "\n".join(sorted(kept.union(keys))))
+    kept = set() if is_whole else recorded_keys(study, step)
+    write_text(_ledgers(study.folder) / f"{step}.txt", "\n".join(sorted(kept.union(keys))))
     write_text(_ledgers(study.folder) / "store", str(study.store.root.resolve()))
     write_text(study.store.root / "studies" / digest(str(study.folder)), str(study.folder))
+
+
+def recorded_keys(study: Study, step: str) -> set[str]:
+    ledger = _ledgers(study.folder) / f"{step}.txt"
+    return _keys(ledger) if ledger.exists() else set()
+
+
+def forget_other_steps(study: Study, stage: str, steps: Collection[str]) -> None:
+    """Releases what the stage used for corpora or experiments that have left the study."""
+    for ledger in _ledgers(study.folder).glob(f"{stage}*.txt"):
+        if ledger.stem not in steps:
+            ledger.unlink(missing_ok=True)
 
 
 def used_keys(folder: Path) -> set[str]:

@@ -1,11 +1,15 @@
 """The `report` stage: draws the stored results."""
 
+from dataclasses import replace
+
 from evimood.reporting.site import LINKS, write_reports
 from evimood.runtime.layout import Study
-from evimood.runtime.outputs import publishing
+from evimood.stages.inputs import report_step
 
 
 def run(study: Study) -> None:
-    with publishing(study, study.reports, [*LINKS.values(), "paper"]) as draft:
+    step = report_step(study)
+    step.announce()
+    with replace(step, outputs=[*LINKS.values(), *step.outputs]).publishing() as draft:
         write_reports(study, draft)
     print(f"The report is {study.reports / 'index.html'}")

@@ -1,17 +1,19 @@
-"""`evimood clean`: frees the store's files that no study uses."""
+"""`evimood clean`: frees the store's files that no study uses, and earlier versions of outputs."""
 
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from dvc.repo import Repo
-
+from evimood.corpora.reading import read_corpora
 from evimood.errors import EvimoodError
 from evimood.runtime.digests import read_memo
 from evimood.runtime.files import write_json
 from evimood.runtime.layout import Study
 from evimood.runtime.usage import is_in_use, key_of, studies_of, used_keys
-from evimood.stages import scan
+from evimood.stages.inputs import all_steps
+from evimood.stages.versions import cached_versions
+
+_DVC_CACHE = "earlier versions in DVC's cache"
 
 
 @dataclass(frozen=True)
@@ -46,31 +48,40 @@ def clean(study: str | Path = ".", dry_run: bool = False) -> Cleaned:
     keys = keys.union(*map(used_keys, others))
     notes = [f"What {folder} uses was kept." for folder in sorted(others)] + _staleness(opened)
 
+    if (versions := cached_versions(opened)) is None:
+        notes.append(
+            "DVC's cache lies outside the study, and other projects may use it, so the earlier "
+            "models and reports there were kept. `dvc gc` removes them."
+        )
+
     scratch = store.scratch_folders()
     entries = [(area, file) for area, file in store.files() if key_of(file) not in keys]
     unused = entries + [
         ("unfinished", file) for folder in scratch for file in folder.rglob("*") if file.is_file()
     ]
+    unused += [(_DVC_CACHE, file) for file in versions or ()]
     files, sizes = Counter(area for area, _ in unused), Counter[str]()
     for area, file in unused:
         sizes[area] += file.stat().st_size
     if not dry_run:
         store.remove([file for _, file in entries])
+        for file in versions or ():
+            file.chmod(0o600)  # Windows deletes no read-only file
+            file.unlink()
         memo = read_memo(store.digest_memo)
-        write_json(store.digest_memo, {path: own for path, own in memo.items() if path in keys})
+        write_json(store.digest_memo, {key: memo[key] for key in memo if key in keys})
     return Cleaned(files, sizes, not dry_run, notes)
 
 
 def _staleness(study: Study) -> list[str]:
     """A withdrawn subject's files count as used until the stages have run without them."""
     try:
-        scan.run(study)
+        steps = all_steps(study, read_corpora(study).values())
     except EvimoodError:
         return ["The corpora cannot be read now, so all that the last run used was kept."]
-    with Repo(str(study.folder)) as repository:
-        if any(not stage.endswith("scan") for stage in repository.status()):
-            return [
-                "The outputs are out of date. To free what has left the study, run `dvc repro`, "
-                "then clean again."
-            ]
+    if any(step.reasons() for step in steps):
+        return [
+            "The outputs are out of date. To free what has left the study, run `dvc repro`, "
+            "then clean again."
+        ]
     return []
