@@ -15,11 +15,11 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import evimood
-from evimood.evaluation.splits import subject_folds
+from evimood.datasets.splits import subject_folds
 from evimood.extractors.face.columns import DESCRIPTORS
 from evimood.settings.scales import SCALES
-from evimood.statistics.blending import fit_blend
 from evimood.statistics.intervals import CalibrationSet, cdp_interval
+from evimood.statistics.stacking import fit_stacking
 
 SIZES, TESTED, LEVEL, SCALE = (35, 100, 1000), 200, 0.9, SCALES["bdi2"]
 SCENARIOS = ("linear", "temporal", "skewed", "repeat visits", "unequal noise")
@@ -65,18 +65,22 @@ def one_repeat(scenario, count, generator):
     _, new, truth = people(scenario, TESTED, generator)
     folds = subject_folds(subjects, scores, 4, generator.integers(2**31))
     models = [stand_in(rows[folds != n], scores[folds != n]) for n in range(4)]
-    members, doubt = np.empty((len(rows), 3)), np.empty(len(rows))
+    members, uncertainty = np.empty((len(rows), 3)), np.empty(len(rows))
     for n, model in enumerate(models):
-        members[folds == n], doubt[folds == n] = model(rows[folds == n])
-    blend, calibration = fit_blend(members, np.full(3, 0.5), doubt, scores, subjects, SCALE)
-    answers, doubts = (np.mean(own, axis=0) for own in zip(*(m(new) for m in models), strict=True))
-    ours = calibration.forecast(blend.estimate(answers), SCALE, blend.spread(doubts))
+        members[folds == n], uncertainty[folds == n] = model(rows[folds == n])
+    stacking, calibration = fit_stacking(
+        members, np.full(3, 0.5), uncertainty, scores, subjects, SCALE
+    )
+    answers, uncertainties = (
+        np.mean(outputs, axis=0) for outputs in zip(*(m(new) for m in models), strict=True)
+    )
+    ours = calibration.forecast(stacking.estimate(answers), SCALE, stacking.spread(uncertainties))
     # CDP is given every out-of-fold error too, so that only the scaling differs.
     theirs = cdp_interval(answers[:, 0], CalibrationSet(members[:, 0], scores, subjects), LEVEL)
-    found = []
+    figures = []
     for low, high in ours.interval(SCALE, LEVEL), np.clip(theirs, SCALE.low, SCALE.high):
-        found += [((low <= truth) & (truth <= high)).mean(), (high - low).mean()]
-    return found
+        figures += [((low <= truth) & (truth <= high)).mean(), (high - low).mean()]
+    return figures
 
 
 def intervals():
@@ -84,10 +88,10 @@ def intervals():
     print(f"{'':20}{'subjects':>9}  coverage  width   CDP coverage  CDP width")
     for scenario, count in product(SCENARIOS, SIZES):
         repeats = min(1000, 200_000 // count)  # a large cohort varies less
-        found = np.mean([one_repeat(scenario, count, generator) for _ in range(repeats)], axis=0)
+        figures = np.mean([one_repeat(scenario, count, generator) for _ in range(repeats)], axis=0)
         print(
-            f"{scenario:20}{count:9}  {found[0]:8.3f}  {found[1]:5.1f}  {found[2]:13.3f}  "
-            f"{found[3]:9.1f}"
+            f"{scenario:20}{count:9}  {figures[0]:8.3f}  {figures[1]:5.1f}  {figures[2]:13.3f}  "
+            f"{figures[3]:9.1f}"
         )
 
 
@@ -117,8 +121,8 @@ def signals(repeats=1):
             folder = study / f"{signal}-{count}-{repeat}"
             folder.mkdir()
             severity = generator.normal(size=count + TESTED)
-            for subject, own in enumerate(severity):
-                face_file(signal, own, generator).to_csv(folder / f"{subject}.csv", index=False)
+            for subject, level in enumerate(severity):
+                face_file(signal, level, generator).to_csv(folder / f"{subject}.csv", index=False)
             scores = (30 + 8 * severity + generator.normal(0, 3, len(severity))).round().clip(0, 63)
             table = pd.DataFrame({"score": scores, "split": ["train"] * count + ["test"] * TESTED})
             table = table.assign(subject=table.index, openface=[f"{n}.csv" for n in table.index])

@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from evimood.evaluation.severity.model import SeverityModel
+from evimood.estimators.severity.fine_tuning import Encoder
+from evimood.estimators.severity.model import SeverityModel
 from evimood.extractors.appearance.choosing import choose_backbone
+from evimood.runtime.store import Store
 from evimood.runtime.weights import RESNET, fetch, weights_folder
 from evimood.settings.severity import SeveritySettings
 from support.extracting import DEFAULTS
@@ -24,7 +26,9 @@ def tuned(tmp_path_factory):
     """Only the crops carry the score, so only an encoder that is really used can find it."""
     folder = tmp_path_factory.mktemp("tuned")
     fetch(RESNET, weights_folder())
-    features = planted_features(folder / "features" / "own", people(40, tested=10), ["appearance"])
+    features = planted_features(
+        folder / "features" / "clinic", people(40, tested=10), ["appearance"]
+    )
     experiment = finished_severity(folder, [features], SETTINGS, choose_backbone(DEFAULTS))
     return experiment, experiment.held_out.predictions, experiment.model
 
@@ -33,27 +37,29 @@ def test_the_tuned_embedding_carries_what_the_frozen_one_lacks(tuned):
     experiment, predictions, _ = tuned
     errors = (predictions.estimate - predictions.score).abs().groupby(predictions.method).mean()
     assert errors["evidep"] < 0.7 * min(errors["median"], errors["ridge"])
-    assert experiment.fits[0].timeline(0).streams["appearance"].values.shape[1] == 128
+    assert (
+        experiment.rounds[0].members[0].sides[0].timeline(0).streams["appearance"].values.shape[1]
+        == 128
+    )
 
 
 def test_an_encoder_sees_only_its_networks_training_subjects(tuned, monkeypatch, tmp_path):
-    fit = tuned[0].fits[0]
+    fit = tuned[0].rounds[0].members[0]
     seen, decode = set(), cv2.imdecode
     monkeypatch.setattr(
         cv2, "imdecode", lambda data, how: seen.add(data.tobytes()) or decode(data, how)
     )
-    run_here([replace(fit.tuning, embedded=[], keeps_weights=False, entry=tmp_path / "again").job])
+    monkeypatch.setattr(Encoder, "embeddings", lambda encoder, timeline: {})
+    run_here([replace(fit.encoder, keeps_weights=False, store=Store(tmp_path)).job])
     assert seen
-    assert seen <= {crop for visit in fit.train for crop in fit.cohort.crops(visit)}
-    assert not set(fit.train) & {*fit.validation, *fit.test}
+    assert seen <= {crop for t in fit.train.timelines() for crop in t.streams["appearance"].crops}
+    assert set(fit.train.groups).isdisjoint([*fit.validation.groups, *fit.test.groups])
 
 
 def test_the_saved_model_holds_its_encoders(tuned, tmp_path):
     experiment, predictions, model = tuned
     model.save(tmp_path)
     rows = predictions[predictions.method == "evimood"]
-    visits = [[f"{subject}_0"] for subject in rows.subject]
     opened = SeverityModel.open(tmp_path)
-    read = opened.read(experiment.sources[0].features, visits, [None] * len(visits))
-    found = opened.ensemble.forecasts(*read)["evimood"]
-    np.testing.assert_allclose(found.estimate, rows.estimate, atol=0.01)
+    forecasts = opened.ensemble.forecasts(*opened.outputs(experiment.rounds[0].split.test))
+    np.testing.assert_allclose(forecasts["evimood"].estimate, rows.estimate, atol=0.01)

@@ -4,19 +4,23 @@ import numpy as np
 import pandas as pd
 import pytest
 from safetensors.numpy import save
+from sklearn.svm import SVR
 
+import evimood
 from evimood.errors import EvimoodError
-from evimood.evaluation.severity import training
-from evimood.evaluation.severity.model import SeverityModel
+from evimood.estimators.severity import training
+from evimood.estimators.severity.model import SeverityModel
+from evimood.evaluation import jobs
+from evimood.evaluation.eligibility import NotRunError
 from evimood.evaluation.severity.protocol import SeverityExperiment
-from evimood.evaluation.severity.summary import summarise_severity
-from evimood.evaluation.visits import NotRunError
+from evimood.evaluation.user_methods import UserMethod
 from evimood.runtime.store import Store, discard
+from evimood.runtime.user_code import UserClass
 from evimood.runtime.worker import Context
 from evimood.settings.base import changed
 from evimood.settings.severity import SeveritySettings
 from support.extracting import RECIPES
-from support.features import finished_severity, people, planted_features, run_here
+from support.features import finished_severity, people, planted_features, planted_visits, run_here
 
 SETTINGS = SeveritySettings(
     folds=3,
@@ -29,8 +33,12 @@ OUTPUTS = ["estimate", "low", "high", "aleatoric", "epistemic", "probability"]
 
 
 def finished(folder, recordings, changes=None, **options):
-    features = planted_features(folder / "features" / "own", recordings, **options)
+    features = planted_features(folder / "features" / "clinic", recordings, **options)
     return finished_severity(folder, [features], changed(SETTINGS, changes or {}))
+
+
+def network_fits(experiment):
+    return [fit for round_ in experiment.rounds for fit in round_.network_fits]
 
 
 def test_cross_validation_holds_out_each_subject_once_with_all_their_visits(tmp_path):
@@ -44,26 +52,42 @@ def test_cross_validation_holds_out_each_subject_once_with_all_their_visits(tmp_
     assert "007" in set(predictions.subject)
     assert predictions.estimate.between(predictions.low, predictions.high).all()
     assert (predictions.low.min(), predictions.high.max()) == (0, 24)
-    for fit in experiment.fits:
-        parts = (fit.train, fit.validation, fit.test)
-        sides = [set(experiment.visits.subject[part]) for part in parts]
+    for fit in network_fits(experiment):
+        sides = [set(side.groups) for side in fit.sides]
         assert sum(map(len, sides)) == len(set.union(*sides)) == 15
-    assert experiment.model.about["trained_on"]["subjects"] == 15
+    assert experiment.model.description.trained_on.subjects == 15
+
+
+def test_a_notebook_and_a_study_get_the_same_numbers_from_the_same_classes(tmp_path):
+    svr = UserMethod("severity.methods.svr", UserClass("sklearn.svm:SVR", tmp_path, ""), {"C": 3})
+    visits = planted_visits(tmp_path / "features" / "clinic", people(24, tested=6))
+    experiment = finished_severity(tmp_path, [visits.features], SETTINGS, methods={"svr": svr})
+    by_method = dict(list(experiment.held_out.predictions.groupby("method")))
+    for method, regressor in (
+        ("evidep", evimood.EviDepRegressor),
+        ("evimood", evimood.EvimoodRegressor),
+    ):
+        model = regressor.from_settings(SETTINGS, random_state=0).fit(visits[:18])
+        answers = np.column_stack([model.predict(visits[18:]), model.predict_interval(visits[18:])])
+        np.testing.assert_allclose(answers, by_method[method][OUTPUTS[:3]], atol=1e-6)
+    in_notebook = evimood.cross_validate({"svr": SVR(C=3)}, visits, inner_folds=2).predictions
+    for method, rows in in_notebook.groupby("method"):
+        np.testing.assert_allclose(rows[OUTPUTS], by_method[method][OUTPUTS])
 
 
 def test_nothing_is_fitted_on_held_out_data(tmp_path):
     original, changes = people(30, tested=8), {"interval_methods": "all"}
-    true_scores = {own.recording: own.score for own in original}
-    rescored = [replace(own, score=24.0) if own.split == "test" else own for own in original]
+    true_scores = {r.recording: r.score for r in original}
+    rescored = [replace(r, score=24.0) if r.split == "test" else r for r in original]
     first = finished(tmp_path / "a", original, changes)
     # Every held-out score changes, and so do the features of the last held-out person.
     second = finished(tmp_path / "b", rescored, changes, severity=true_scores | {"029_0": 500})
     tables = [
-        own.held_out.predictions.query("subject != '029'")[OUTPUTS] for own in (first, second)
+        run.held_out.predictions.query("subject != '029'")[OUTPUTS] for run in (first, second)
     ]
     pd.testing.assert_frame_equal(*tables, atol=1e-5)
-    for own, name in (first, "a"), (second, "b"):
-        own.model.save(tmp_path / name)
+    for experiment, name in (first, "a"), (second, "b"):
+        experiment.model.save(tmp_path / name)
     assert len({(tmp_path / name / "weights.safetensors").read_bytes() for name in "ab"}) == 1
 
 
@@ -71,10 +95,10 @@ def test_the_saved_model_gives_the_studys_own_predictions(tmp_path):
     experiment = finished(tmp_path, people(24, tested=4))
     experiment.model.save(tmp_path / "model")
     rows = experiment.held_out.predictions.query("method == 'evimood'")
-    opened, visits = SeverityModel.open(tmp_path / "model"), [[f"{s}_0"] for s in rows.subject]
-    read = opened.read(experiment.sources[0].features, visits, [None] * 4)
-    found = opened.ensemble.forecasts(*read)["evimood"].columns(experiment.scale, 0.9, 9.5)
-    np.testing.assert_allclose(pd.DataFrame(found), rows[OUTPUTS], atol=1e-4)
+    opened = SeverityModel.open(tmp_path / "model")
+    forecasts = opened.ensemble.forecasts(*opened.outputs(experiment.rounds[0].split.test))
+    columns = forecasts["evimood"].columns(opened.ensemble.scale, 0.9, 9.5)
+    np.testing.assert_allclose(pd.DataFrame(columns), rows[OUTPUTS], atol=1e-4)
     assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".safetensors"}
 
 
@@ -85,16 +109,16 @@ def test_a_model_refuses_face_columns_of_the_other_origin(tmp_path, monkeypatch,
     model = finished(tmp_path, people(12, tested=2)).model
     monkeypatch.setitem(RECIPES, "face", *origins.values())
     with pytest.raises(EvimoodError, match="imported from OpenFace files"):
-        model.read(planted_features(tmp_path / "other", people(2)), [["000_0"]], [None])
+        model.outputs(planted_visits(tmp_path / "other", people(2)))
 
 
 def test_a_fit_is_reused_until_something_that_it_uses_changes(tmp_path):
-    features = planted_features(tmp_path / "features" / "own", people(12, tested=2))
+    features = planted_features(tmp_path / "features" / "clinic", people(12, tested=2))
 
     def entries(name, changes):
         settings = changed(SETTINGS, changes)
         experiment = SeverityExperiment([features], settings, Store(tmp_path), tmp_path / name)
-        return {fit.entry for fit in experiment.fits}
+        return {fit.job.entry for fit in network_fits(experiment)}
 
     first = entries("first", {})
     assert first == entries("level", {"coverage": 0.8})
@@ -113,63 +137,61 @@ def test_a_fit_is_reused_until_something_that_it_uses_changes(tmp_path):
 def test_too_few_subjects_are_a_stated_reason(tmp_path):
     with pytest.raises(NotRunError, match="has 5 scored subjects to train on, and needs 12"):
         finished(tmp_path, people(5))
-    summary = summarise_severity(
-        finished(tmp_path / "few", people(14, tested=4), {"coverage": 0.95})
-    )
-    assert (summary["calibration_subjects"], summary["subjects_needed"]) == (10, 19)
-    assert summary["methods"]["evimood"]["width"][0] == 24
+    results = finished(tmp_path / "few", people(14, tested=4), {"coverage": 0.95}).results()
+    assert (results.calibration_subjects, results.subjects_needed) == (10, 19)
+    assert results.methods["evimood"].width.value == 24
 
 
 def test_with_a_development_split_the_papers_model_validates_on_it(tmp_path):
     recordings = people(24, tested=4)
-    recordings[:6] = [replace(own, split="dev") for own in recordings[:6]]
+    recordings[:6] = [replace(r, split="dev") for r in recordings[:6]]
     (only,) = finished(tmp_path, recordings).rounds
-    assert only.variants["evidep"].validation.tolist() == list(range(6))
-    assert len(only.train) == 20
+    assert only.variants["evidep"].validation.groups.tolist() == [f"00{n}" for n in range(6)]
+    assert len(only.split.train) == 20
 
 
 def test_a_transfer_trains_on_all_of_one_corpus_and_tests_on_all_of_another(tmp_path):
     source = planted_features(tmp_path / "a" / "source", people(40, tested=5))
     target = planted_features(tmp_path / "b" / "target", people(25, seed=1))
-    summary = summarise_severity(finished_severity(tmp_path, [source, target], SETTINGS))
-    assert (summary["calibration_subjects"], summary["tested_subjects"]) == (40, 25)
-    assert summary["methods"]["evimood"]["gain_over"]["median"]["mae"][1] > 0
+    results = finished_severity(tmp_path, [source, target], SETTINGS).results()
+    assert (results.calibration_subjects, results.tested_subjects) == (40, 25)
+    assert results.methods["evimood"].gain_over["median"].mae.low > 0
 
 
 def test_a_corpus_with_only_a_diagnosis_is_classified(tmp_path):
     recordings = people(90, tested=40)
-    severity = {own.recording: own.score for own in recordings}
-    unscored = [replace(own, score=None) for own in recordings]
+    severity = {r.recording: r.score for r in recordings}
+    unscored = [replace(r, score=None) for r in recordings]
     experiment = finished(tmp_path, unscored, severity=severity)
-    methods = summarise_severity(experiment)["methods"]
-    assert methods["evimood"]["auroc"][0] > 0.9
-    assert methods["evimood"]["brier"][0] < methods["median"]["brier"][0] / 2
+    methods = experiment.results().methods
+    assert methods["evimood"].auroc.value > 0.9
+    assert methods["evimood"].brier.value < methods["median"].brier.value / 2
     assert experiment.held_out.predictions.probability.between(0, 1).all()
 
 
 def test_with_shuffled_scores_no_method_beats_the_median(tmp_path):
-    unrelated = {own.recording: own.score for own in people(90, seed=5)}
-    summary = summarise_severity(finished(tmp_path, people(90), severity=unrelated))
-    assert min(own["p_value"] for own in summary["methods"].values()) > 0.05
+    unrelated = {r.recording: r.score for r in people(90, seed=5)}
+    results = finished(tmp_path, people(90), severity=unrelated).results()
+    assert min(method.p_value for method in results.methods.values()) > 0.05
 
 
 def test_uncertainty_and_width_rise_as_input_is_removed(tmp_path):
     experiment = finished(tmp_path, people(60, tested=20), {"missing_rates": True})
-    rates = summarise_severity(experiment)["missing_rates"]
+    rates = experiment.results().missing_rates
     for measure in "epistemic", "width":
-        whole, half, little = (rates[n]["methods"]["evimood"][measure] for n in (0, 5, 9))
+        whole, half, little = (getattr(rates[n].methods["evimood"], measure) for n in (0, 5, 9))
         assert whole < half < little
-    assert "mae" in rates[9]["methods"]["evidep/deterministic"]
+    assert rates[9].methods["evidep/deterministic"].mae > 0
 
 
 @pytest.fixture
 def fit(tmp_path):
-    return finished(tmp_path, people(16, tested=2)).fits[0]
+    return finished(tmp_path, people(16, tested=2)).rounds[0].members[0]
 
 
 def test_an_interrupted_fit_resumes_and_ends_the_same(fit, monkeypatch):
-    whole, updates = save(fit.read("network")), []
-    discard(fit.entry)
+    whole, updates = save(fit.job.read("network")), []
+    discard(fit.job.entry)
     monkeypatch.setattr(training, "_SAVE_EVERY_SECONDS", 0)
 
     def interrupt(share):
@@ -177,19 +199,19 @@ def test_an_interrupted_fit_resumes_and_ends_the_same(fit, monkeypatch):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        training.train(Context(report=interrupt), fit)
-    training.train(Context(report=updates.append), fit)
+        jobs.run(Context(report=interrupt), *fit.job.task.arguments)
+    jobs.run(Context(report=updates.append), *fit.job.task.arguments)
     assert min(filter(None, updates)) == 0.6
-    assert save(fit.read("network")) == whole
-    assert not fit.unfinished.exists()
+    assert save(fit.job.read("network")) == whole
+    assert not fit.job.entry.with_suffix(".unfinished").exists()
 
 
 def test_a_corpus_too_large_to_hold_is_streamed_to_the_same_result(fit, monkeypatch):
-    held = fit.read("test")["estimate"]
-    discard(fit.entry)
+    held = fit.job.read("test")["estimate"]
+    discard(fit.job.entry)
     monkeypatch.setattr(training, "_MOST_BYTES_HELD", 0)
     run_here([fit.job])
-    np.testing.assert_allclose(fit.read("test")["estimate"], held, atol=1e-3)
+    np.testing.assert_allclose(fit.job.read("test")["estimate"], held, atol=1e-3)
 
 
 def test_a_loss_that_is_not_a_number_stops_with_its_cause(tmp_path):

@@ -6,25 +6,24 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import evimood
 from evimood.errors import EvimoodError
-from evimood.evaluation.sequential.model import SequentialModel
-from evimood.evaluation.severity.model import SeverityModel
-from evimood.evaluation.visits import all_visits
-from evimood.extraction.published import Features
+from evimood.estimators.sequential.model import SequentialModel
+from evimood.estimators.severity.model import SeverityModel
 from evimood.runtime.files import read_json, write_json
 
 FIRST = Path(__file__).parent / "version-1"
 
 
 def answers(folder):
-    features = Features(folder / "features")
-    visits, model = all_visits(features), SeverityModel.open(folder / "severity")
-    forecasts = model.ensemble.forecasts(*model.read(features, visits.recordings, visits.gender))
-    found = pd.DataFrame(forecasts["evimood"].columns(model.ensemble.scale, 0.9, 9.5))
+    visits, model = evimood.load(FIRST / "features"), SeverityModel.open(folder / "severity")
+    forecasts = model.ensemble.forecasts(*model.outputs(visits))
+    table = pd.DataFrame(forecasts["evimood"].columns(model.ensemble.scale, 0.9, 9.5))
     for name in "sequential", "udil-dd":
-        chance, doubt = SequentialModel.open(folder / name).predict(features, visits)
-        found = found.assign(**{name: chance, f"{name}-uncertainty": doubt})
-    return found
+        classifier = SequentialModel.open(folder / name).classifier()
+        table[name] = classifier.predict_proba(visits)[:, 1]
+        table[f"{name}-uncertainty"] = classifier.predict_uncertainty(visits)
+    return table
 
 
 def test_the_models_give_the_same_answers_from_the_same_features():
@@ -36,3 +35,15 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
     write_json(folder / "model.json", read_json(folder / "model.json") | {"format_version": 99})
     with pytest.raises(EvimoodError, match="Upgrade Evimood"):
         SeverityModel.open(folder)
+
+
+def test_a_migrated_model_is_saved_whole(tmp_path):
+    copy = shutil.copytree(FIRST, tmp_path / "copy")
+    SeverityModel.open(FIRST / "severity").save(copy / "severity")
+    for name in "sequential", "udil-dd":
+        SequentialModel.open(FIRST / name).save(copy / name)
+    pd.testing.assert_frame_equal(answers(copy), answers(FIRST))
+    for name in "severity", "sequential", "udil-dd":
+        before, after = (read_json(folder / name / "model.json") for folder in (FIRST, copy))
+        for key in before.keys() - {"format_version", "parts", "weights_sha256", "provenance"}:
+            assert after[key] == before[key], key

@@ -8,8 +8,8 @@ from scipy import stats
 from evimood.settings.scales import SCALES
 from evimood.statistics import intervals
 from evimood.statistics.calibration import Calibration, fit_logistic
-from evimood.statistics.choosing import averaged_candidate, best_candidate
 from evimood.statistics.intervals import QUANTILE_LEVELS, CalibrationSet, conformal_quantile
+from evimood.statistics.model_selection import averaged_candidate, best_candidate
 
 SIMULATION = runpy.run_path(
     str(Path(__file__).parents[2] / "benchmarks" / "severity_simulation.py")
@@ -53,14 +53,14 @@ def test_it_covers_a_new_person_although_the_easy_ones_visit_more_often(generato
 
 @pytest.mark.parametrize("people", [35, 120])
 def test_the_conformal_rivals_keep_their_level_where_plain_quantiles_do_not(generator, people):
-    found = []
+    coverages = []
     for _ in range(4000 // people):
         estimates = generator.uniform(10, 45, people + 20)
         scores = (estimates + generator.normal(0, 7, len(estimates))).round().clip(0, 63)
         quantiles = estimates[:, None] + 3 * stats.norm.ppf(QUANTILE_LEVELS)  # overconfident
         points, spreads = (
-            CalibrationSet(own[20:], scores[20:], np.arange(people))
-            for own in (estimates, quantiles)
+            CalibrationSet(outputs[20:], scores[20:], np.arange(people))
+            for outputs in (estimates, quantiles)
         )
         bounds = [
             intervals.quantile_interval(quantiles[:20], 0.9),
@@ -69,10 +69,10 @@ def test_the_conformal_rivals_keep_their_level_where_plain_quantiles_do_not(gene
             intervals.cdp_interval(estimates[:20], points, 0.9),
             intervals.cdp_acc_interval(estimates[:20], points, 0.9),
         ]
-        found.append(
+        coverages.append(
             [((low <= scores[:20]) & (scores[:20] <= high)).mean() for low, high in bounds]
         )
-    plain, *conformal = np.mean(found, axis=0)
+    plain, *conformal = np.mean(coverages, axis=0)
     assert plain < 0.6
     assert 0.875 < min(conformal) <= max(conformal) < 0.96
 
@@ -104,12 +104,12 @@ def test_a_rows_averaged_candidate_is_that_of_the_other_subjects(generator):
     )
 
 
-def test_the_chance_of_passing_a_score_follows_the_errors(generator):
+def test_the_probability_of_passing_a_score_follows_the_errors(generator):
     scores = 30 + generator.normal(0, 5, 5000)
     calibration = Calibration.of(np.full(5000, 30.0), scores, np.arange(5000), SCALES["bdi2"])
     estimates = np.array([10.0, 14, 19])
-    found = calibration.forecast(estimates, SCALES["bdi2"]).chance_above(14)
-    np.testing.assert_allclose(found, stats.norm.sf(14, estimates, 5), atol=0.02)
+    probabilities = calibration.forecast(estimates, SCALES["bdi2"]).probability_above(14)
+    np.testing.assert_allclose(probabilities, stats.norm.sf(14, estimates, 5), atol=0.02)
 
 
 def test_platts_scaling_finds_the_true_link_and_never_reverses(generator):

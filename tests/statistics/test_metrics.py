@@ -16,16 +16,18 @@ def generator():
 def test_weighted_metrics_match_scikit_learn_on_the_repeated_rows(generator):
     scores, times = generator.normal(10, 4, 80), generator.integers(0, 3, 80)
     estimates = 0.6 * scores + generator.normal(3, 2, 80)
-    labels, chances = scores > 12, stats.norm.cdf(estimates, 10, 3).round(1)  # with ties
+    labels, probabilities = scores > 12, stats.norm.cdf(estimates, 10, 3).round(1)  # with ties
     weights = times[None].astype(float)
-    found = {
+    measured = {
         **metrics.regression_metrics(scores, estimates, weights),
-        **metrics.decision_metrics(labels, chances > 0.5, weights),
-        **metrics.ranking_metrics(labels, chances, weights),
-        **metrics.probability_metrics(labels, chances, weights),
+        **metrics.decision_metrics(labels, probabilities > 0.5, weights),
+        **metrics.ranking_metrics(labels, probabilities, weights),
+        **metrics.probability_metrics(labels, probabilities, weights),
         **metrics.correlation(scores, estimates, weights),
     }
-    y, guess, truth, p = (np.repeat(own, times) for own in (scores, estimates, labels, chances))
+    y, guess, truth, p = (
+        np.repeat(values, times) for values in (scores, estimates, labels, probabilities)
+    )
     tenths = np.minimum(p * 10, 9).astype(int)
     expected = {
         "mae": reference.mean_absolute_error(y, guess),
@@ -46,23 +48,25 @@ def test_weighted_metrics_match_scikit_learn_on_the_repeated_rows(generator):
         "calibration_error": sum(abs((p - truth)[tenths == n].sum()) for n in range(10)) / len(p),
         "correlation": stats.pearsonr(y, guess).statistic,
     }
-    assert {name: own.item() for name, own in found.items()} == pytest.approx(expected)
+    assert {name: values.item() for name, values in measured.items()} == pytest.approx(expected)
 
 
 def test_the_measures_that_are_checked_by_hand():
-    found = metrics.interval_metrics(
+    measured = metrics.interval_metrics(
         np.array([1.0, 7]), np.zeros(2), np.full(2, 4), 0.9, np.ones((1, 2))
     )
-    assert found == pytest.approx({"coverage": 0.5, "width": 4, "interval_score": 4 + 20 * 3 / 2})
-    errors, doubt = np.array([1.0, 5, 3, 7]), np.array([0.1, 0.2, 0.9, 0.9])
-    assert metrics.sparsification(errors, doubt, 4) == pytest.approx([4, 11 / 3, 3, 1])
+    assert measured == pytest.approx(
+        {"coverage": 0.5, "width": 4, "interval_score": 4 + 20 * 3 / 2}
+    )
+    errors, uncertainty = np.array([1.0, 5, 3, 7]), np.array([0.1, 0.2, 0.9, 0.9])
+    assert metrics.sparsification(errors, uncertainty, 4) == pytest.approx([4, 11 / 3, 3, 1])
 
 
 def test_the_bootstrap_holds_its_level_when_visits_are_alike(generator, monkeypatch):
     monkeypatch.setattr("evimood.statistics.bootstrap.RESAMPLES", 300)
     subjects = np.repeat(np.arange(50), 5)
-    found = [mean_with_interval(generator.normal(size=50)[subjects], subjects) for _ in range(300)]
-    assert np.mean([low < 0 < high for _, low, high in found]) == pytest.approx(0.94, abs=0.035)
+    means = [mean_with_interval(generator.normal(size=50)[subjects], subjects) for _ in range(300)]
+    assert np.mean([low < 0 < high for _, low, high in means]) == pytest.approx(0.94, abs=0.035)
 
 
 @pytest.mark.parametrize("held", [0, 12])
@@ -74,10 +78,10 @@ def test_a_unanimous_share_has_the_exact_binomial_interval(held):
 @pytest.mark.parametrize(("gain", "least", "most"), [(0, 0.02, 0.08), (0.7, 0.95, 1)])
 def test_the_permutation_test_holds_its_level_and_has_power(generator, gain, least, most):
     subjects = np.repeat(np.arange(30), 4)
-    found = [
+    p_values = [
         sign_flip_p_value(generator.normal(gain, 1, 30)[subjects], subjects) for _ in range(400)
     ]
-    assert least <= np.mean(np.array(found) <= 0.05) <= most
+    assert least <= np.mean(np.array(p_values) <= 0.05) <= most
 
 
 @pytest.mark.parametrize("shift", [0, 1])

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from evimood.corpora.manifest import Corpus, Recording
+from evimood.datasets.visits import VisitDataset
 from evimood.evaluation.sequential.plan import SequentialPlan
 from evimood.evaluation.severity.protocol import SeverityExperiment
 from evimood.extraction.published import Features, write_features
@@ -49,7 +50,7 @@ def people(count, visits=1, tested=0, seed=0):
 
 
 def planted_features(folder, recordings, kinds=("face", "text"), severity=None, direction=0):
-    """`severity` gives, by recording, the score that the features express; by default its own."""
+    """`severity` gives, by recording, the score that the features express, if not the true one."""
     results = {}
     for number, recording in enumerate(recordings):
         generator = np.random.default_rng([number, direction])
@@ -74,6 +75,10 @@ def planted_features(folder, recordings, kinds=("face", "text"), severity=None, 
         {},
     )
     return Features(folder)
+
+
+def planted_visits(folder, recordings, **options):
+    return VisitDataset.from_features(planted_features(folder, recordings, **options))
 
 
 def _face(generator, signal, direction):
@@ -108,20 +113,22 @@ def run_here(jobs):
             resolve_name(job.task.function)(context, *job.task.arguments)
 
 
-def finished_severity(folder, corpora, settings, backbone=None):
+def finished_severity(folder, corpora, settings, backbone=None, methods=None):
     """`corpora` are published features."""
     scratch = folder / f"cohort-{uuid4().hex}"
-    experiment = SeverityExperiment(corpora, settings, Store(folder / "store"), scratch, backbone)
+    experiment = SeverityExperiment(
+        corpora, settings, Store(folder / "store"), scratch, backbone, methods
+    )
     for jobs in experiment.phases.values():
         run_here(jobs)
     return experiment
 
 
-def finished_sequence(folder, corpora, **settings):
+def finished_sequence(folder, corpora, user_methods=None, **settings):
     """The order `main` has these published features."""
     by_name = {features.name: features for features in corpora}
     chosen = SequentialSettings(**{"orders": {"main": list(by_name)}, **settings})
-    plan = SequentialPlan(by_name.get, chosen, Store(folder / "store"))
+    plan = SequentialPlan(by_name.get, chosen, Store(folder / "store"), user_methods)
     for _, jobs in plan.phases():
         run_here(jobs)
     return plan

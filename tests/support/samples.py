@@ -1,10 +1,10 @@
 import numpy as np
 
-from evimood.evaluation.sequential.samples import Sample
+from evimood.estimators.sequential.inputs import LabelledRows
 
 
-def sample_of(rows, labels):
+def labelled_rows(rows, labels):
     contents = np.array([row.tobytes().hex()[:32] for row in rows])
-    return Sample(
+    return LabelledRows(
         rows, labels, np.arange(len(rows)).astype(str), contents, np.empty(len(rows), object)
     )

@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from safetensors import SafetensorError
+from scipy.special import expit
 
+from evimood.datasets.visits import VisitDataset
 from evimood.errors import EvimoodError
-from evimood.evaluation.model_files import describe_model
-from evimood.evaluation.sequential.model import SequentialModel
-from evimood.evaluation.severity.ensemble import Inputs
-from evimood.evaluation.severity.model import SeverityModel
-from evimood.evaluation.severity.readings import Readings
-from evimood.extraction.published import Features
+from evimood.estimators.model_files import read_header
+from evimood.estimators.sequential.model import SequentialModel
+from evimood.estimators.severity.baselines import LinearInputs
+from evimood.estimators.severity.model import SeverityModel
+from evimood.estimators.severity.outputs import NetworkOutputs, subset
 from evimood.extractors.recipes import require_same_recipes
-from evimood.inference.declining import too_far, too_little
+from evimood.inference.abstention import too_far, too_little
 
 # For `evimood`, a squared distance of 2.5 times the usual one. UDIL-DD's uncertainty has no scale.
 _MOST_UNCERTAINTY = 2.5 / 3.5
@@ -24,7 +24,7 @@ _MOST_UNCERTAINTY = 2.5 / 3.5
 
 def open_model(folder: str | Path) -> SeverityModel | SequentialModel:
     path = Path(folder)
-    is_severity = describe_model(path).get("task") == "severity"
+    is_severity = read_header(path).task == "severity"
     try:
         return SeverityModel.open(path) if is_severity else SequentialModel.open(path)
     except (KeyError, TypeError, ValueError, SafetensorError) as error:
@@ -34,52 +34,37 @@ def open_model(folder: str | Path) -> SeverityModel | SequentialModel:
 @dataclass(frozen=True)
 class SeverityAnswers:
     declined: list[str | None]  # for each visit; the rest is for those with no reason
-    networks: list[Readings]
-    inputs: Inputs | None
+    networks: list[NetworkOutputs]
+    inputs: LinearInputs | None
 
     @classmethod
-    def of(
-        cls, model: SeverityModel, features: Features, visits: pd.DataFrame
-    ) -> "SeverityAnswers":
-        require_same_recipes(model.about["recipes"], features.recipes)
-        declined = too_little(features, visits, model.kinds, model.about["short_amounts"])
+    def of(cls, model: SeverityModel, visits: VisitDataset) -> "SeverityAnswers":
+        require_same_recipes(model.description.recipes, visits.features.recipes)
+        declined = too_little(visits, model.kinds, model.description.short_amounts)
         tried = np.flatnonzero(pd.isna(declined))
         if not len(tried):
             return cls(declined, [], None)
-        chosen = visits.iloc[tried]
-        networks, inputs = model.read(features, chosen.recordings, chosen.gender)
-        is_far: dict[str, Any] = {
-            kind: model.ensemble.familiarity[kind].is_far(rows)
-            for kind, rows in inputs.summaries.items()
-        }
+        networks, inputs = model.outputs(visits[tried])
+        detectors = model.ensemble.detectors
+        is_far = {kind: detectors[kind].is_far(rows) for kind, rows in inputs.summaries.items()}
         for number, position in enumerate(tried):
             declined[position] = too_far(is_far, number)
         kept = np.flatnonzero([not declined[position] for position in tried])
-        return cls(declined, subset(networks, kept), inputs[kept] if len(kept) else None)
+        networks = [subset(outputs, kept) for outputs in networks]
+        return cls(declined, networks, inputs[kept] if len(kept) else None)
 
 
-def subset(networks: list[Readings], visits: np.ndarray) -> list[Readings]:
-    return [{name: values[visits] for name, values in own.items()} for own in networks]
-
-
-def sequential_answers(
-    model: SequentialModel, features: Features, visits: pd.DataFrame
-) -> pd.DataFrame:
+def sequential_answers(model: SequentialModel, visits: VisitDataset) -> pd.DataFrame:
     """`declined`, `probability` and `uncertainty` for each visit."""
-    require_same_recipes(model.recipes, features.recipes)
-    declined = too_little(features, visits, list(model.layout.units), {})
-    found = pd.DataFrame(
-        {"declined": declined, "probability": np.nan, "uncertainty": np.nan}, visits.index
-    )
-    found["declined"] = found.declined.astype(object)
-    if (tried := found.declined.isna()).any():
-        found.loc[tried, ["probability", "uncertainty"]] = np.column_stack(
-            model.predict(features, visits[tried])
-        )
-    if model.method.name == "evimood":
-        is_far = found.uncertainty > _MOST_UNCERTAINTY
-        found.loc[is_far, ["declined", "probability"]] = (
-            "the input is far from every domain learned",
-            np.nan,
-        )
-    return found
+    kinds = require_same_recipes(model.description.recipes, visits.features.recipes)
+    declined = pd.Series(too_little(visits, model.description.layout, {}), dtype=object)
+    answers = pd.DataFrame({"declined": declined, "probability": np.nan, "uncertainty": np.nan})
+    if (is_tried := declined.isna().to_numpy()).any():
+        outputs = model.classifier().outputs(visits.with_kinds(kinds)[is_tried])
+        answers.loc[is_tried, "probability"] = expit(outputs.log_odds.astype(float))
+        answers.loc[is_tried, "uncertainty"] = outputs.uncertainty.astype(float)
+    if model.description.method == "evimood":
+        is_far = answers.uncertainty > _MOST_UNCERTAINTY
+        answers.loc[is_far, "declined"] = "the input is far from every domain learned"
+        answers.loc[is_far, "probability"] = np.nan
+    return answers

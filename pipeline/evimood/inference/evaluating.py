@@ -2,24 +2,24 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+from pydantic import JsonValue
 
 from evimood.errors import EvimoodError
-from evimood.evaluation.model_files import describe_model
-from evimood.evaluation.severity.model import SeverityModel
+from evimood.estimators.severity.model import SeverityModel
+from evimood.evaluation.sequential import results as sequential
+from evimood.evaluation.severity import results as severity
 from evimood.inference import external
 from evimood.inference.answers import open_model
 from evimood.inference.corpus import current_features, new_folder
 from evimood.reporting import evaluation
-from evimood.reporting.blocks import Block, Paragraph
-from evimood.reporting.cards import write_card
+from evimood.reporting.blocks import Paragraph
+from evimood.reporting.cards import write_severity_card
 from evimood.reporting.exports import export
 from evimood.reporting.pages import render
-from evimood.reporting.severity.results import SeverityResults
 from evimood.runtime.digests import digest
-from evimood.runtime.files import creating_folder, write_json, write_text
+from evimood.runtime.files import creating_folder, read_json, write_json, write_text
 from evimood.runtime.layout import Study
 from evimood.runtime.outputs import publishing
 
@@ -27,9 +27,14 @@ from evimood.runtime.outputs import publishing
 @dataclass(frozen=True)
 class Evaluation:
     page: Path
-    summary: dict[str, Any]
+    results: severity.ExternalResults | sequential.ExternalResults
     predictions: pd.DataFrame
     findings: list[str]
+
+    @property
+    def summary(self) -> dict[str, JsonValue]:
+        """The results as summary.json holds them."""
+        return self.results.model_dump(mode="json")
 
     def __str__(self) -> str:
         return "\n".join([*self.findings, f"The report is {self.page}"]).replace("**", "")
@@ -48,31 +53,31 @@ def evaluate(
             "A sequential model has no intervals to recalibrate. Use `evimood learn`."
         )
     out = new_folder(recalibrate, opened) if recalibrate else None
-    features = current_features(opened, corpus, received.about["recipes"])
-    blocks: list[Block]
+    features = current_features(opened, corpus, received.description.recipes)
+    results: severity.ExternalResults | sequential.ExternalResults
     if isinstance(received, SeverityModel):
         test = external.SeverityTest(received, features)
-        summary, predictions = test.summary(), test.held_out.predictions
+        results, predictions = test.results(), test.held_out.predictions
         if out:
-            recalibrated, summary["recalibrated"] = test.recalibrated()
+            copy, figures = test.recalibrated()
+            results = results.model_copy(update={"recalibrated": figures})
             with creating_folder(out) as draft:
-                recalibrated.save(draft)
-                write_card(draft)
-        blocks = list(
-            evaluation.severity(SeverityResults(corpus, summary, predictions), received.about, out)
-        )
+                copy.save(draft)
+                write_severity_card(draft, copy.description)
+        blocks = list(evaluation.severity(results, predictions, received.description, out))
     else:
-        summary, predictions = external.sequential_test(received, features)
-        blocks = list(evaluation.sequential(corpus, summary, received.about))
+        results, predictions = external.sequential_test(received, features)
+        blocks = list(evaluation.sequential(corpus, results, received.description))
 
-    folder = opened.reports / "evaluations" / f"{corpus}-{digest(describe_model(Path(model)))[:8]}"
+    model_digest = digest(read_json(Path(model) / "model.json"))
+    folder = opened.reports / "evaluations" / f"{corpus}-{model_digest[:8]}"
     with publishing(opened, folder) as draft:
         export(blocks, draft)
         predictions.to_parquet(draft / "predictions.parquet", index=False)
-        write_json(draft / "summary.json", summary)
+        write_json(draft / "summary.json", results.model_dump(mode="json"))
         synthetic = [corpus] * bool(features.manifest.synthetic.any())
         write_text(
             draft / "index.html", render(f"Evaluation on {corpus}", blocks, {}, ".", synthetic)
         )
-    findings = [own.text for own in blocks if isinstance(own, Paragraph) and own.style != "quiet"]
-    return Evaluation(folder / "index.html", summary, predictions, findings)
+    findings = [b.text for b in blocks if isinstance(b, Paragraph) and b.style != "quiet"]
+    return Evaluation(folder / "index.html", results, predictions, findings)

@@ -5,25 +5,29 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from evimood.datasets.overlap import is_sketch_of, overlaps, sketch
+from evimood.datasets.splits import held_out_split, subject_folds
+from evimood.datasets.tables import recordings_of
+from evimood.datasets.visits import VisitDataset
 from evimood.errors import EvimoodError
-from evimood.evaluation.eligibility import held_out_split
-from evimood.evaluation.overlap import is_sketch_of, overlaps, sketch
-from evimood.evaluation.sequential.model import SequentialModel
+from evimood.estimators.sequential.model import SequentialModel
+from evimood.estimators.severity.baselines import typical_score
+from evimood.estimators.severity.ensemble import Ensemble
+from evimood.estimators.severity.model import Population, SeverityModel
+from evimood.estimators.severity.outputs import NetworkOutputs, network_forecast, subset
+from evimood.evaluation.sequential import results as sequential
 from evimood.evaluation.sequential.summary import classification_draws
-from evimood.evaluation.severity.held_out import HeldOut, details
-from evimood.evaluation.severity.model import SeverityModel
-from evimood.evaluation.severity.readings import own_forecast
-from evimood.evaluation.severity.scored import population
+from evimood.evaluation.severity.held_out import HeldOut, network_details
+from evimood.evaluation.severity.results import ExternalResults, Recalibration
+from evimood.evaluation.severity.splits import Split
 from evimood.evaluation.severity.summary import summarise_held_out
-from evimood.evaluation.splits import subject_folds
-from evimood.evaluation.visits import all_visits, recordings_of
 from evimood.extraction.published import Features
-from evimood.inference.answers import SeverityAnswers, sequential_answers, subset
+from evimood.inference.answers import SeverityAnswers, sequential_answers
+from evimood.settings.scales import DIAGNOSIS, Scale
 from evimood.statistics.bootstrap import with_intervals
 from evimood.statistics.calibration import Calibration
 from evimood.statistics.intervals import subjects_needed
@@ -34,91 +38,99 @@ _FOLDS = 10
 class SeverityTest:
     def __init__(self, model: SeverityModel, features: Features) -> None:
         self.model, self.features, self.scale = model, features, model.ensemble.scale
-        outcome = "label" if self.scale.is_diagnosis else "score"
-        visits = _with_outcome(features, outcome)
-        if outcome == "score" and features.scale and features.scale.title != self.scale.title:
+        labelled = _with_outcome(features, self.scale)
+        if (
+            not self.scale.is_diagnosis
+            and features.scale
+            and features.scale.title != self.scale.title
+        ):
             raise EvimoodError(
                 f"The model estimates {self.scale.title}, but {features.name} is scored in "
                 f"{features.scale.title}. Choose a corpus with the same scale."
             )
-        self.offered = self._unseen(visits.assign(score=visits[outcome].astype(float)))
-        self.answers = SeverityAnswers.of(model, features, self.offered)
-        self.declined = _reasons(self.answers.declined, features)
-        self.visits = self.offered[pd.isna(self.answers.declined)].assign(seed=0, repeat=0, fold=0)
-        assert self.answers.inputs is not None
-        self._inputs = self.answers.inputs
-        self._scores, self._subjects = (
-            self.visits.score.to_numpy(),
-            self.visits.subject.to_numpy(str),
-        )
+        self.offered = self._unseen(labelled)
+        answers = SeverityAnswers.of(model, self.offered)
+        self.declined = _reasons(answers.declined, features)
+        self.visits = self.offered[pd.isna(answers.declined)]
+        assert answers.inputs is not None
+        self._networks, self._inputs = answers.networks, answers.inputs
 
     @cached_property
     def held_out(self) -> HeldOut:
-        networks = self.answers.networks
-        forecasts = self.model.ensemble.forecasts(networks, self._inputs)
-        forecasts["evidep"] = own_forecast(networks[0])
-        # The received median is a weak rival at a new site, so the model also meets the site's own.
+        visits, description, first = self.visits, self.model.description, self._networks[0]
+        stacked = self.model.ensemble.forecasts(self._networks, self._inputs)
+        # The received median is a weak baseline at a new site, so the model also meets the site's.
         # Leaving each subject out would push a median away from them, and flatter the model.
-        middle = np.mean if self.scale.is_diagnosis else np.median
-        local = np.full(len(self._scores), middle(self._scores))
-        calibration = Calibration.of(local, self._scores, self._subjects, self.scale)
-        forecasts["local-median"] = calibration.forecast(local, self.scale)
-        found = HeldOut(self.scale, self.model.settings.coverage, self.model.about["threshold"])
-        found.add(self.visits, forecasts, details(networks, networks[0]))
-        return found
-
-    def summary(self) -> dict[str, Any]:
-        return summarise_held_out(self.held_out) | {
-            "corpora": [self.features.name],
-            "calibration_subjects": self.model.ensemble.calibrations["evimood"].subjects,
-            "offered_visits": len(self.offered),
-            "declined": self.declined,
+        local = np.full(len(visits), typical_score(visits.y, self.scale))
+        calibration = Calibration.of(local, visits.y, visits.groups, self.scale)
+        forecasts = {
+            **{"evimood": stacked["evimood"], "evidep": network_forecast(first)},
+            **{**stacked, "local-median": calibration.forecast(local, self.scale)},
         }
+        held_out = HeldOut(self.scale, description.settings.coverage, description.threshold)
+        details = network_details(self._networks, first, self.model.kinds)
+        held_out.add(Split(0, 0, 0, visits[:0], visits), forecasts, details)
+        return held_out
 
-    def recalibrated(self) -> tuple[SeverityModel, dict[str, float]]:
-        """The new model, and its intervals' coverage and width by cross-validation."""
-        model, level, networks = self.model, self.model.settings.coverage, self.answers.networks
-        if (count := len(set(self._subjects))) < subjects_needed(level):
+    def results(self) -> ExternalResults:
+        subjects = self.model.ensemble.calibrations["evimood"].subjects
+        held_out = summarise_held_out(self.held_out, [self.features.name], subjects)
+        return ExternalResults(
+            **dict(held_out), offered_visits=len(self.offered), declined=self.declined
+        )
+
+    def recalibrated(self) -> tuple[SeverityModel, Recalibration]:
+        model, visits = self.model, self.visits
+        level = model.description.settings.coverage
+        if (count := len(set(visits.groups))) < subjects_needed(level):
             raise EvimoodError(
                 f"Recalibrating a {level:.0%} interval needs {subjects_needed(level)} subjects, "
                 f"and the model answered for {count} of {self.features.name}. Add subjects."
             )
 
-        def on(visits: np.ndarray) -> Any:
-            known = subset(networks, visits), self._inputs[visits]
-            return model.ensemble.recalibrated(*known, self._scores[visits], self._subjects[visits])
+        def networks(chosen: np.ndarray) -> list[NetworkOutputs]:
+            return [subset(outputs, chosen) for outputs in self._networks]
 
-        folds = subject_folds(self._subjects, self._scores, _FOLDS, 0)
+        def calibrated_on(chosen: np.ndarray) -> Ensemble:
+            return model.ensemble.recalibrated(
+                networks(chosen), self._inputs[chosen], visits[chosen]
+            )
+
+        folds = subject_folds(visits.groups, visits.y, _FOLDS, 0)
         low, high = np.empty((2, len(folds)))
-        for held in (folds == fold for fold in np.unique(folds)):
-            forecast = on(~held).forecasts(subset(networks, held), self._inputs[held])["evimood"]
-            low[held], high[held] = forecast.interval(self.scale, level)
-        about = model.about | {
-            "calibrated_on": population(self.features, self.visits),
-            "calibration_sketch": sketch(self.features, recordings_of(self.offered)),
+        for is_held in (folds == fold for fold in np.unique(folds)):
+            forecasts = calibrated_on(~is_held).forecasts(networks(is_held), self._inputs[is_held])
+            low[is_held], high[is_held] = forecasts["evimood"].interval(self.scale, level)
+        changes = {
+            "calibrated_on": Population.of(visits),
+            "calibration_sketch": sketch(self.features, recordings_of(self.offered.table)),
         }
-        coverage = float(((low <= self._scores) & (self._scores <= high)).mean())
-        figures = {"coverage": coverage, "width": float((high - low).mean())}
-        return replace(model, about=about, ensemble=on(folds >= 0)), figures
+        description = model.description.model_copy(update=changes)
+        coverage = ((low <= visits.y) & (visits.y <= high)).mean()
+        return (
+            replace(model, description=description, ensemble=calibrated_on(folds >= 0)),
+            Recalibration(coverage=coverage, width=(high - low).mean()),
+        )
 
-    def _unseen(self, visits: pd.DataFrame) -> pd.DataFrame:
-        """Of the model's own corpus, only the held-out split can test it."""
-        about, features = self.model.about, self.features
-        known = (about["training_sketch"], about["corpus_sketch"])
+    def _unseen(self, visits: VisitDataset) -> VisitDataset:
+        """Of the model's training corpus, only the held-out split can test it."""
+        description, features, table = self.model.description, self.features, visits.table
         if any(
-            overlaps(own, features, r)
-            for own in known
-            for r in (features.manifest.recording, recordings_of(visits))
+            overlaps(known, features, recordings)
+            for known in (description.training_sketch, description.corpus_sketch)
+            for recordings in (features.manifest.recording, recordings_of(table))
         ):
-            is_held_out = visits.split == held_out_split(visits.split)
-            rest = recordings_of(visits[~is_held_out])
-            if not is_held_out.any() or not is_sketch_of(about["training_sketch"], features, rest):
+            is_held_out = table.split == held_out_split(table.split)
+            rest = recordings_of(table[~is_held_out])
+            if not is_held_out.any() or not is_sketch_of(
+                description.training_sketch, features, rest
+            ):
                 raise EvimoodError(
                     f"The model was trained on subjects of {features.name}, so that cannot test "
                     "it. Choose another corpus, or read its study's report."
                 )
-            visits = visits[is_held_out].reset_index(drop=True)
-        if overlaps(about.get("calibration_sketch", {}), features, recordings_of(visits)):
+            visits = visits[is_held_out]
+        if overlaps(description.calibration_sketch, features, recordings_of(visits.table)):
             raise EvimoodError(
                 f"The model's intervals were calibrated on {features.name}, so that cannot test "
                 "them. Evaluate the model from before the recalibration."
@@ -128,39 +140,46 @@ class SeverityTest:
 
 def sequential_test(
     model: SequentialModel, features: Features
-) -> tuple[dict[str, Any], pd.DataFrame]:
-    visits = _with_outcome(features, "label")
+) -> tuple[sequential.ExternalResults, pd.DataFrame]:
+    visits = _with_outcome(features, DIAGNOSIS)
     if name := model.learned_as(features):
         raise EvimoodError(
             f"The model has learned {features.name}, as '{name}', so that cannot test it. "
             "Choose another corpus, or read its study's report."
         )
-    rows = visits.join(sequential_answers(model, features, visits)).astype({"label": int})
+    rows = visits.table.join(sequential_answers(model, visits)).astype({"label": int})
     declined, answered = _reasons(rows.declined, features), rows[rows.declined.isna()]
+    groups = {
+        "everyone": answered,
+        **{f"{gender} subjects": group for gender, group in answered.groupby("gender")},
+        "everyone, by chance": answered.assign(probability=0.5, uncertainty=np.nan),
+    }
+    results = sequential.ExternalResults(
+        offered_visits=len(visits),
+        declined=declined,
+        groups={
+            title: sequential.GroupResults(
+                visits=len(group), **with_intervals(classification_draws(group))
+            )
+            for title, group in groups.items()
+        },
+    )
+    return results, rows[["subject", "visit", "label", "probability", "uncertainty", "declined"]]
 
-    def figures(own: pd.DataFrame) -> dict[str, Any]:
-        return {"visits": len(own), **with_intervals(classification_draws(own))}
 
-    genders = {f"{gender} subjects": figures(own) for gender, own in answered.groupby("gender")}
-    chance = figures(answered.assign(probability=0.5, uncertainty=np.nan))
-    groups = {"everyone": figures(answered), **genders, "everyone, by chance": chance}
-    summary = {"offered_visits": len(visits), "declined": declined, "groups": groups}
-    return summary, rows[["subject", "visit", "label", "probability", "uncertainty", "declined"]]
-
-
-def _with_outcome(features: Features, outcome: str) -> pd.DataFrame:
-    visits = all_visits(features).dropna(subset=outcome).reset_index(drop=True)
+def _with_outcome(features: Features, scale: Scale) -> VisitDataset:
+    visits = replace(VisitDataset.from_features(features), scale=scale).labelled()
     if not len(visits):
         raise EvimoodError(
-            f"{features.name} has no {outcome}s to test on. Use `evimood predict` for it."
+            f"{features.name} has no {visits.outcome}s to test on. Use `evimood predict` for it."
         )
     return visits
 
 
-def _reasons(declined: Iterable[Any], features: Features) -> dict[str, int]:
+def _reasons(declined: Iterable[object], features: Features) -> dict[str, int]:
     reasons = list(declined)
     counts = Counter(
-        re.sub(r" \([^)]* needed\)", "", own) for own in reasons if isinstance(own, str)
+        re.sub(r" \([^)]* needed\)", "", why) for why in reasons if isinstance(why, str)
     )
     if counts.total() == len(reasons):
         raise EvimoodError(

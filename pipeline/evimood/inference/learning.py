@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from evimood.datasets.domains import fewest_in_a_class
 from evimood.errors import EvimoodError
+from evimood.estimators.sequential.inputs import is_too_small
+from evimood.estimators.sequential.model import SequentialModel
+from evimood.evaluation.eligibility import NotRunError
 from evimood.evaluation.sequential.domains import Domain
-from evimood.evaluation.sequential.model import SequentialModel
-from evimood.evaluation.visits import NotRunError
 from evimood.inference.answers import open_model
 from evimood.inference.corpus import current_features, new_folder
-from evimood.reporting.cards import write_card
+from evimood.reporting.cards import write_sequential_card
 from evimood.reporting.wording import counted
 from evimood.runtime.files import creating_folder
 from evimood.runtime.layout import Study
@@ -38,19 +40,47 @@ def learn(model: str | Path, corpus: str, out: str | Path, study: str | Path = "
     opened, before = Study.open(study), open_model(model)
     if not isinstance(before, SequentialModel):
         raise EvimoodError(f"{model} holds a severity model. Give one from models/sequential.")
-    folder, features = new_folder(out, opened), current_features(opened, corpus, before.recipes)
+    folder, description = new_folder(out, opened), before.description
+    features = current_features(opened, corpus, description.recipes)
     by_recording = {"by_recording": opened.params.sequential.by_recording}
     try:
-        domain = Domain(features, before.method.settings.model_copy(update=by_recording))
-        after = before.continued(domain)
+        domain = Domain(features, description.settings.model_copy(update=by_recording))
+        after = continued(before, domain)
     except NotRunError as error:
         raise EvimoodError(f"Cannot learn {corpus}: {error}.") from None
     with creating_folder(folder) as draft:
         after.save(draft)
-        write_card(draft)
-    tested = domain.visits[domain.is_held_out(before.seed)]
-    labels = tested.label.to_numpy(int)
-    scores = [
-        balanced_accuracy(labels, own.predict(features, tested)[0]) for own in (before, after)
+        write_sequential_card(draft, after.description)
+    test = domain.dataset[domain.is_held_out(description.seed)]
+    accuracies = [
+        balanced_accuracy(test.labels, stage.classifier().predict_proba(test)[:, 1])
+        for stage in (before, after)
     ]
-    return Learned(folder, [own["name"] for own in after.domains], len(tested), *scores)
+    return Learned(folder, [d.name for d in after.description.domains], len(test), *accuracies)
+
+
+def continued(model: SequentialModel, domain: Domain) -> SequentialModel:
+    """After the training subjects of one more domain, chosen as a study would choose them."""
+    description, protection = model.description, model.description.settings.protection
+    if name := model.learned_as(domain.features):
+        raise EvimoodError(
+            f"The model has already learned {domain.name}, as '{name}'. Learning it twice "
+            "would count its people twice. Choose another corpus."
+        )
+    train = domain.dataset[~domain.is_held_out(description.seed)]
+    if description.method == "evimood" and is_too_small(train, protection):
+        raise EvimoodError(
+            f"{domain.name} has {fewest_in_a_class(train.subjects, train.labels)} training "
+            "subjects with one of the labels, and their privacy needs "
+            f"{protection.least_per_class}. Add subjects."
+        )
+    classifier = model.classifier().partial_fit(train)
+    changes = {
+        "domains": [*description.domains, domain.as_learned(train)],
+        "layout": list(classifier.layout_.units),
+        "recipes": classifier.recipes_,
+        "transcription": description.transcription or domain.features.transcript_recipe,
+    }
+    return SequentialModel(
+        description.model_copy(update=changes), classifier.layout_, classifier.tensors()
+    )

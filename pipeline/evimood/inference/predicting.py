@@ -5,17 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from evimood.datasets.visits import VisitDataset
 from evimood.errors import EvimoodError
-from evimood.evaluation.sequential.model import SequentialModel
-from evimood.evaluation.severity.held_out import evidence_shares
-from evimood.evaluation.severity.model import SeverityModel
-from evimood.evaluation.visits import all_visits
+from evimood.estimators.sequential.model import SequentialModel
+from evimood.estimators.severity.model import SeverityModel
+from evimood.estimators.severity.outputs import evidence_shares
 from evimood.extraction.loose_files import Files, distinct_paths
-from evimood.extraction.published import Features
 from evimood.inference.answers import SeverityAnswers, open_model, sequential_answers
 from evimood.inference.new_visits import new_features
 from evimood.reporting.wording import listed, percent, population
@@ -23,6 +21,7 @@ from evimood.runtime.temporary import temporary_folder
 from evimood.settings.corpora import area_option
 
 _NOT_A_DIAGNOSIS = "This is a research estimate, not a diagnosis."
+_NETWORK = "evimood.estimators.severity.network"
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ class Prediction:
                 if self.band
                 else "depression, as labelled in training"
             )
-            yield f"Chance of {what}: {self.probability:.0%}"
+            yield f"Probability of {what}: {self.probability:.0%}"
         if self.uncertainty is not None:
             yield f"Uncertainty, from 0 to 1: {self.uncertainty:.2f}"
         if self.evidence:
@@ -111,72 +110,79 @@ def predict(
         "track": track,
         "encoding": encoding,
     }
+    is_severity, description = isinstance(opened, SeverityModel), opened.description
     with temporary_folder() as scratch, ThreadPoolExecutor(1) as background:
-        if isinstance(opened, SeverityModel):  # torch takes seconds to load, while workers start
-            background.submit(import_module, "evimood.evaluation.severity.network")
+        # These take seconds to load, which can pass while the workers start.
+        background.submit(import_module, _NETWORK if is_severity else "sklearn.base")
         features = new_features(
-            opened.about, paths, options, Path(params) if params else None, scratch
+            description.model_dump(mode="json"),
+            paths,
+            options,
+            Path(params) if params else None,
+            scratch,
         )
-        visits = all_visits(features)
+        visits = VisitDataset.from_features(features)
         if isinstance(opened, SeverityModel):
-            found = _severity(opened, features, visits)
+            predictions = _severity(opened, visits)
         else:
-            found = _sequential(opened, features, visits)
-        doubts = features.quality.query("status in ['ok', 'failed']").dropna(subset="reason")
-        reasons = doubts.groupby("recording").reason.unique().to_dict()
+            predictions = _sequential(opened, visits)
+        warned = features.quality.query("status in ['ok', 'failed']").dropna(subset="reason")
+        warnings = warned.groupby("recording").reason.unique().to_dict()
         return [
-            replace(
-                own, flags=[*own.flags, *(why for r in recordings for why in reasons.get(r, ()))]
-            )
-            for own, recordings in zip(found, visits.recordings, strict=True)
+            replace(p, flags=[*p.flags, *(why for r in recordings for why in warnings.get(r, ()))])
+            for p, recordings in zip(predictions, visits.table.recordings, strict=True)
         ]
 
 
-def _severity(
-    model: SeverityModel, features: Features, visits: pd.DataFrame
-) -> Iterator[Prediction]:
-    answers, scale = SeverityAnswers.of(model, features, visits), model.ensemble.scale
+def _severity(model: SeverityModel, visits: VisitDataset) -> Iterator[Prediction]:
+    answers, scale = SeverityAnswers.of(model, visits), model.ensemble.scale
     notice = (
         f"{_NOT_A_DIAGNOSIS} Its interval was calibrated on "
-        f"{population(model.about['calibrated_on'])}."
+        f"{population(model.description.calibrated_on)}."
     )
-    answered = _answered(model, answers)
-    for visit, declined in zip(visits.itertuples(), answers.declined, strict=True):
-        values = {} if declined else next(answered)
-        yield Prediction(visit.subject, visit.visit, notice, declined, scale=scale.title, **values)
+    estimates = _estimates(model, answers, notice)
+    for visit, declined in zip(visits.table.itertuples(), answers.declined, strict=True):
+        answer = Prediction("", "", notice, declined) if declined else next(estimates)
+        yield replace(answer, subject=visit.subject, visit=visit.visit, scale=scale.title)
 
 
-def _answered(model: SeverityModel, answers: SeverityAnswers) -> Iterator[dict[str, Any]]:
+def _estimates(model: SeverityModel, answers: SeverityAnswers, notice: str) -> Iterator[Prediction]:
+    """For each visit that was not declined, still without its ids."""
     assert answers.inputs is not None
-    ensemble, level = model.ensemble, model.settings.coverage
-    forecast, scale = (
-        ensemble.forecasts(answers.networks, answers.inputs)["evimood"],
-        ensemble.scale,
+    ensemble, scale, level = (
+        model.ensemble,
+        model.ensemble.scale,
+        model.description.settings.coverage,
     )
-    columns = pd.DataFrame(forecast.columns(scale, level, model.about["threshold"]))
-    shares, lacking = evidence_shares(answers.networks), ensemble.lacking(answers.inputs)
+    forecast = ensemble.forecasts(answers.networks, answers.inputs)["evimood"]
+    columns = pd.DataFrame(forecast.columns(scale, level, model.description.threshold))
+    shares, lacking = (
+        evidence_shares(answers.networks, model.kinds),
+        ensemble.lacking(answers.inputs),
+    )
     for n, row in enumerate(columns.dropna(axis=1).to_dict("records")):
         missing = [kind for kind, lacks in lacking.items() if lacks[n]]
-        yield row | {
-            "coverage": level,
-            "band": None if scale.is_diagnosis else scale.band(row["estimate"]),
-            "cutoff": scale.cutoff,
-            "evidence": {name: float(own[n]) for name, own in shares.items() if own[n]},
-            "flags": [
-                f"it has less {listed(missing)} than the model learned from, so the interval is "
-                "wider"
-            ]
-            * bool(missing),
-        }
+        flag = (
+            f"it has less {listed(missing)} than the model learned from, so the interval is wider"
+        )
+        yield Prediction(
+            "",
+            "",
+            notice,
+            flags=[flag] * bool(missing),
+            coverage=level,
+            band=None if scale.is_diagnosis else scale.band(row["estimate"]),
+            cutoff=scale.cutoff,
+            evidence={branch: float(share[n]) for branch, share in shares.items() if share[n]},
+            **row,
+        )
 
 
-def _sequential(
-    model: SequentialModel, features: Features, visits: pd.DataFrame
-) -> Iterator[Prediction]:
+def _sequential(model: SequentialModel, visits: VisitDataset) -> Iterator[Prediction]:
     notice = (
-        f"{_NOT_A_DIAGNOSIS} The chance is as if both labels were equally common, and was "
-        f"calibrated on {listed(domain['name'] for domain in model.domains)}."
+        f"{_NOT_A_DIAGNOSIS} The probability is as if both labels were equally common, and was "
+        f"calibrated on {listed(domain.name for domain in model.description.domains)}."
     )
-    answers = sequential_answers(model, features, visits)
-    for visit, (_, row) in zip(visits.itertuples(), answers.iterrows(), strict=True):
+    answers = sequential_answers(model, visits)
+    for visit, (_, row) in zip(visits.table.itertuples(), answers.iterrows(), strict=True):
         yield Prediction(visit.subject, visit.visit, notice, **row.dropna().to_dict())

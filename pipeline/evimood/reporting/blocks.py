@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from evimood.reporting.wording import number, with_bounds
+from evimood.statistics.bootstrap import Estimate
 
-# Text, a number, a number with the ends of its interval, or nothing.
-Cell = Any
+Cell = str | float | Estimate | None
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,9 @@ class Column:
     def show(self, cell: Cell) -> str:
         if cell is None or isinstance(cell, str):
             return cell or ("" if self.digits is None else "–")
-        shown = with_bounds if isinstance(cell, list | tuple) else number
-        return shown(cell, self.digits or 0, self.is_share)
+        if isinstance(cell, Estimate):
+            return with_bounds(cell, self.digits or 0, self.is_share)
+        return number(cell, self.digits or 0, self.is_share)
 
 
 def text(title: str) -> Column:

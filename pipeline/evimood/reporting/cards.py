@@ -1,14 +1,13 @@
 """The model card, README.md in a model's folder."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-from evimood.evaluation.model_files import describe_model
-from evimood.reporting.severity.results import SeverityResults
+from evimood.estimators.sequential.model import SequentialDescription
+from evimood.estimators.severity.model import SeverityDescription
+from evimood.evaluation.sequential.results import OrderResults
+from evimood.reporting.severity.report import SeverityReport
 from evimood.reporting.wording import listed, percent, population, with_ci
 from evimood.runtime.files import write_text
 
@@ -19,35 +18,46 @@ _USE = (
 )
 
 
-def write_card(folder: Path, summary: dict[str, Any] | None = None) -> None:
-    """`summary` is of the study that tested the model, if one did."""
-    about = describe_model(folder)
-    sections = _severity if about["task"] == "severity" else _sequential
-    parts = [f"# Evimood {about['task']} model ({about['method']})", "## Use", _USE]
-    parts += sections(about, summary)
-    parts += [
+def write_severity_card(
+    folder: Path, model: SeverityDescription, report: SeverityReport | None = None
+) -> None:
+    """`report` is of the study that tested the model, if one did."""
+    _write(folder, "severity", model, _severity(model, report))
+
+
+def write_sequential_card(
+    folder: Path, model: SequentialDescription, results: OrderResults | None = None
+) -> None:
+    _write(folder, "sequential", model, _sequential(model, results))
+
+
+def _write(
+    folder: Path,
+    task: str,
+    model: SeverityDescription | SequentialDescription,
+    sections: Iterable[str],
+) -> None:
+    parts = [
+        *(f"# Evimood {task} model ({model.method})", "## Use", _USE),
+        *sections,
         "## Inputs and files",
-        f"It reads {listed(about['recipes'])} features. model.json has their recipes, the settings "
+        f"It reads {listed(model.recipes)} features. model.json has their recipes, the settings "
         "and the library versions. The files are JSON and safetensors, so opening them runs no "
         "code.",
     ]
     write_text(folder / "README.md", "\n\n".join(parts) + "\n")
 
 
-def _severity(about: dict[str, Any], summary: dict[str, Any] | None) -> Iterator[str]:
+def _severity(model: SeverityDescription, report: SeverityReport | None) -> Iterator[str]:
     yield "## Training"
+    yield (f"It estimates {model.scale.title}, and learned from {population(model.trained_on)}.")
     yield (
-        f"It estimates {about['scale']['title']}, and learned from "
-        f"{population(about['trained_on'])}."
+        f"Its {percent(model.settings.coverage)} interval was calibrated on "
+        f"{population(model.calibrated_on)}. It holds on average over people like them."
     )
-    yield (
-        f"Its {percent(about['settings']['coverage'])} interval was calibrated on "
-        f"{population(about['calibrated_on'])}. It holds on average over people like them."
-    )
-    if summary:
-        results = SeverityResults("", summary, pd.DataFrame())
-        yield from ("## Performance", f"The method was {results.protocol}. {results.finding}")
-        yield from results.concerns
+    if report:
+        yield from ("## Performance", f"The method was {report.protocol}. {report.finding}")
+        yield from report.concerns
     yield "## Privacy"
     yield (
         "It holds no recording and no id, but it does hold each training visit's error. It has no "
@@ -55,26 +65,26 @@ def _severity(about: dict[str, Any], summary: dict[str, Any] | None) -> Iterator
     )
 
 
-def _sequential(about: dict[str, Any], summary: dict[str, Any] | None) -> Iterator[str]:
+def _sequential(model: SequentialDescription, results: OrderResults | None) -> Iterator[str]:
     yield "## Training"
     yield "\n".join(
-        f"{number}. {own['name']}: {own['training_subjects']} {'synthetic ' * own['synthetic']}"
-        f"subjects. Label 1 is {_as_text(own['label'])}."
-        for number, own in enumerate(about["domains"], 1)
+        f"{number}. {domain.name}: {domain.training_subjects} {'synthetic ' * domain.synthetic}"
+        f"subjects. Label 1 is {_as_text(domain.label)}."
+        for number, domain in enumerate(model.domains, 1)
     )
     yield "Its probability is as if both labels were equally common."
-    if summary:
-        domains = summary["methods"][about["method"]]["domains"].items()
+    if results:
+        domains = results.methods[model.method].domains.items()
         yield "## Performance"
         yield "\n".join(
-            f"- {name}: balanced accuracy {with_ci(own['balanced_accuracy'])} on held-out subjects."
-            for name, own in domains
+            f"- {name}: balanced accuracy {with_ci(domain.balanced_accuracy)} on held-out subjects."
+            for name, domain in domains
         )
     yield "## Privacy"
-    if about["method"] == "evimood":
+    if model.method == "evimood":
         yield (
             "Each site added noise to its part, so that a typical subject moves it by "
-            f"{about['settings']['protection']['separation']:g} standard deviations. That is not "
+            f"{model.settings.protection.separation:g} standard deviations. That is not "
             "differential privacy: it does not hold against someone who has all of a site's "
             "other records."
         )
@@ -83,10 +93,10 @@ def _sequential(about: dict[str, Any], summary: dict[str, Any] | None) -> Iterat
             "It has no protection against a test of who was trained on: share it as you would "
             "the features."
         )
-    if summary and (tests := list(filter(None, summary["membership"][about["method"]].values()))):
+    if results and (tests := list(filter(None, results.membership[model.method].tests))):
         yield (
             "The strongest of four membership tests had an AUROC of "
-            f"{max(t['auroc'] for t in tests):.2f}."
+            f"{max(t.auroc for t in tests):.2f}."
         )
 
 

@@ -32,32 +32,30 @@ def checklist(stored: Stored) -> Table:
 
 def _answers(stored: Stored) -> dict[int, str]:
     corpora, severity, orders = stored.corpora, stored.severity, stored.orders
-    kinds = dict.fromkeys(kind for own in corpora for kind in own.features.kinds)
-    failed = sum(int((own.quality.status == "failed").sum()) for own in corpora)
+    kinds = dict.fromkeys(kind for corpus in corpora for kind in corpus.features.kinds)
+    failed = sum(int((corpus.quality.status == "failed").sum()) for corpus in corpora)
 
     def each(on_severity: str, on_sequence: str) -> str:
         return " ".join([on_severity] * bool(severity) + [on_sequence] * bool(orders))
 
-    oversampling = listed(sorted({own["settings"]["training"]["oversampling"] for own in severity}))
+    oversampling = listed(sorted({r.results.settings.training.oversampling for r in severity}))
     return {
         7: " ".join(
             [
-                *selection_sentences([own.features for own in corpora]),
+                *selection_sentences([corpus.features for corpus in corpora]),
                 *["One face was kept in each video."] * bool({"face", "appearance"} & set(kinds)),
                 f"Failed extractions: {failed}. The Data page lists each exclusion.",
             ]
         ),
         8: " ".join(
-            [f"{own.name}: {own.scale.title}." for own in severity]
-            + list(
-                {f"{d['name']}: {d['label']}.": 0 for o in orders.values() for d in o["domains"]}
-            )
+            [f"{report.name}: {report.scale.title}." for report in severity]
+            + list({f"{d.name}: {d.label}.": 0 for o in orders.values() for d in o.domains})
             + ["The authors should say how, when and by whom it was assessed."]
         ),
         9: f"Features of {listed(kinds)}, computed automatically and blind to the outcome.",
         11: "Visits with no outcome or no features were left out, and counted. A missing modality "
         "was masked, and a missing column took its training mean. No outcome was imputed.",
-        12: " ".join(f"{own.name} was {own.protocol}." for own in severity)
+        12: " ".join(f"{report.name} was {report.protocol}." for report in severity)
         + " Splits are by subject, and nothing was fitted on held-out ones. See the methods text.",
         13: each(
             f"Rare severe scores were oversampled in training only, with exponent {oversampling}.",
@@ -69,30 +67,30 @@ def _answers(stored: Stored) -> dict[int, str]:
             "",
         ),
         15: each(
-            f"An estimate, a {percent(stored.params.severity.coverage)} interval, and the chance "
-            "of reaching the scale's cut-off.",
+            f"An estimate, a {percent(stored.params.severity.coverage)} interval, and the "
+            "probability of reaching the scale's cut-off.",
             "The sequential model gives a probability, called positive over 0.5, and an "
             "uncertainty.",
         ),
         16: "The Data page's cohort tables compare the splits of each corpus that has them.",
         18: f"Code (18f): Evimood {version('evimood')}, with the settings below. Funding, "
         "conflicts, protocol, registration and data sharing are for the authors.",
-        20: " ".join(f"{own.name}: {own.manifest.subject.nunique()} subjects." for own in corpora)
+        20: " ".join(f"{c.name}: {c.manifest.subject.nunique()} subjects." for c in corpora)
         + " The Data page has the flow and their characteristics.",
         21: " ".join(
-            f"{own.name}: {own['subjects']} subjects, {own['tested_subjects']} tested."
-            for own in severity
+            f"{r.name}: {r.results.subjects} subjects, {r.results.tested_subjects} tested."
+            for r in severity
         ),
         22: "Each model's weights, settings and model card are in its folder under models/.",
         23: " ".join(
             [
-                f"{own.name}: {own.error[1]} {with_ci(own['methods']['evimood'][own.error[0]])}."
-                for own in severity
+                f"{r.name}: {r.metric_title} "
+                f"{with_ci(r.results.methods['evimood'].figure(r.metric))}."
+                for r in severity
             ]
             + [
-                f"{name}: balanced accuracy "
-                f"{with_ci(own['methods']['evimood']['balanced_accuracy'])}."
-                for name, own in orders.items()
+                f"{name}: balanced accuracy {with_ci(order.methods['evimood'].balanced_accuracy)}."
+                for name, order in orders.items()
             ]
         ),
         24: "The Sequential learning page gives results after each update."

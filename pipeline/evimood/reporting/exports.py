@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evimood.reporting.blocks import Block, Cell, Figure, Table
-from evimood.reporting.wording import has_bounds
+from evimood.statistics.bootstrap import Estimate
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LONGEST_FLOAT = 40  # rows; a longer table runs over pages
@@ -51,8 +51,7 @@ def panel_names(figure: Figure) -> list[str]:
 def write_csv(table: Table, path: Path) -> None:
     """An interval takes two more columns. The byte-order mark lets Excel read any script."""
     are_wide = [
-        any(isinstance(row[n], list | tuple) for row in table.rows)
-        for n in range(len(table.columns))
+        any(isinstance(row[n], Estimate) for row in table.rows) for n in range(len(table.columns))
     ]
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
@@ -69,17 +68,17 @@ def write_csv(table: Table, path: Path) -> None:
             )
 
 
-def _value_and_ends(cell: Cell) -> list[Cell]:
-    if not isinstance(cell, list | tuple):
+def _value_and_ends(cell: Cell) -> list[str | float | None]:
+    if not isinstance(cell, Estimate):
         return [cell, None, None]
-    return list(cell) if has_bounds(cell) else [cell[0], None, None]
+    return [*cell] if cell.has_bounds else [cell.value, None, None]
 
 
 def as_spreadsheet_text(text: str) -> str:
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
-def _csv_cell(cell: Cell, is_share: bool) -> Cell:
+def _csv_cell(cell: str | float | None, is_share: bool) -> Cell:
     if cell is None or isinstance(cell, str):
         return cell and as_spreadsheet_text(cell)
     return round(cell * (100 if is_share else 1), 4) + 0  # not -0.0

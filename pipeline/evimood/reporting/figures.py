@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import gammaln
 
+from evimood.evaluation.severity.results import Density
 from evimood.settings.scales import Scale
 
 Arguments = ParamSpec("Arguments")
@@ -83,7 +84,7 @@ def lines(
     """`marked` points get a ring."""
     axes = _axes(title, **labels)
     for (name, points), colour, marker in zip(series.items(), cycle(_COLOURS), cycle("os^Dv<>")):
-        x, y = (np.array(own, float) for own in points)
+        x, y = (np.array(values, float) for values in points)
         axes.plot(
             x, y, marker=marker, markevery=1 + len(x) // 25, ms=4, color=colour, label=_short(name)
         )
@@ -152,24 +153,24 @@ def estimates_against_scores(title: str, rows: pd.DataFrame, scale: Scale) -> Ax
     x = rows.score + np.random.default_rng(0).uniform(-spread, spread, len(rows))
     is_held = rows.score.between(rows.low, rows.high)
     for chosen, colour, marker in (is_held, _BLUE, "o"), (~is_held, _VERMILION, "X"):
-        own = rows[chosen]
-        axes.vlines(x[chosen], own.low, own.high, color=colour, alpha=0.28, linewidth=1)
-        axes.plot(x[chosen], own.estimate, marker, color=colour, ms=4.5, markeredgewidth=0)
+        visits = rows[chosen]
+        axes.vlines(x[chosen], visits.low, visits.high, color=colour, alpha=0.28, linewidth=1)
+        axes.plot(x[chosen], visits.estimate, marker, color=colour, ms=4.5, markeredgewidth=0)
     limits = (scale.low - 3 * spread, scale.high + 3 * spread)
     axes.set(xlabel=f"{scale.title}, true", ylabel="Estimate", xlim=limits, ylim=limits)
     return axes
 
 
 @_svg
-def density(title: str, case: Mapping[str, float], scale: Scale) -> Axes:
+def density(title: str, case: Density, scale: Scale) -> Axes:
     axes = _axes(title, 2.4, xlabel=scale.title, ylabel="Density", xlim=(scale.low, scale.high))
-    x, degrees = np.linspace(scale.low, scale.high, 200), case["degrees"]
+    x, degrees = np.linspace(scale.low, scale.high, 200), case.degrees
     peak = np.exp(gammaln((degrees + 1) / 2) - gammaln(degrees / 2)) / np.sqrt(degrees * np.pi)
-    standard = (x - case["estimate"]) / case["scale"]
-    y = peak / case["scale"] * (1 + standard**2 / degrees) ** (-(degrees + 1) / 2)
+    standard = (x - case.estimate) / case.scale
+    y = peak / case.scale * (1 + standard**2 / degrees) ** (-(degrees + 1) / 2)
     axes.plot(x, y, color=_BLUE)
-    axes.fill_between(x, y, where=(case["low"] <= x) & (x <= case["high"]), color=_BLUE, alpha=0.2)
-    axes.axvline(case["score"], color=_VERMILION, linestyle="--", clip_on=False)
+    axes.fill_between(x, y, where=(case.low <= x) & (x <= case.high), color=_BLUE, alpha=0.2)
+    axes.axvline(case.score, color=_VERMILION, linestyle="--", clip_on=False)
     axes.set_ylim(bottom=0)
     return axes
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
+from evimood.evaluation.sequential.results import OrderResults
 from evimood.reporting.exports import latex_text
 from evimood.reporting.feature_methods import feature_sentences
-from evimood.reporting.severity.results import SeverityResults
+from evimood.reporting.severity.report import SeverityReport
 from evimood.reporting.stored import Stored
 from evimood.reporting.wording import counted, listed, percent
+from evimood.settings.methods import MethodSettings
 from evimood.statistics.bootstrap import RESAMPLES
 
 _CITATION = r"\[([a-z]+\d{4}|evidep|silero|mediapipe)\]"
@@ -28,7 +29,7 @@ class Methods:
     def as_latex(self) -> str:
         parts = re.split(f" {_CITATION}", "\0".join(self.paragraphs))
         text = "".join(
-            rf"~\cite{{{own}}}" if n % 2 else latex_text(own) for n, own in enumerate(parts)
+            rf"~\cite{{{part}}}" if n % 2 else latex_text(part) for n, part in enumerate(parts)
         )
         return text.replace("\0", "\n\n") + "\n"
 
@@ -38,7 +39,7 @@ def methods_text(stored: Stored) -> Methods:
     features = [corpus.features for corpus in stored.corpora]
     paragraphs = [" ".join([opening, *feature_sentences(features)])]
     paragraphs += map(_severity, stored.severity)
-    paragraphs += (" ".join(_sequential(own)) for own in stored.orders.values())
+    paragraphs += (" ".join(_sequential(order)) for order in stored.orders.values())
     paragraphs.append(
         f"Confidence intervals are 95% percentile intervals from {RESAMPLES:,} bootstrap "
         "resamples of the held-out subjects, paired between methods. They leave out the "
@@ -53,58 +54,67 @@ def bibliography(methods: Methods) -> str:
     return "\n\n".join(entries[key] for key in methods.citations) + "\n"
 
 
-def _severity(own: SeverityResults) -> str:
-    settings = own["settings"]
-    network, training, segments = settings["network"], settings["training"], settings["segments"]
+def _severity(report: SeverityReport) -> str:
+    results, settings = report.results, report.results.settings
+    network, training, segments = settings.network, settings.training, settings.segments
     length = (
-        counted(training["epochs"], "epoch")
-        if training["epochs"]
-        else counted(training["updates"], "update")
+        counted(training.epochs, "epoch")
+        if training.epochs
+        else counted(training.updates, "update")
     )
     return (
-        f"For {listed(own['corpora'])} ({counted(own['subjects'], 'subject')}), the outcome "
-        f"({own.scale.title}) was estimated from {listed(own['modalities'])} features, and the "
-        f"model was {own.protocol}, with {counted(len(settings['seeds']), 'seed')}. "
+        f"For {listed(results.corpora)} ({counted(results.subjects, 'subject')}), the outcome "
+        f"({results.scale.title}) was estimated from {listed(results.modalities)} features, and "
+        f"the model was {report.protocol}, with {counted(len(settings.seeds), 'seed')}. "
         + (
             "The official split puts some people on both sides. "
-            if own["shares_people"]
+            if results.shares_people
             else "No subject was on both sides of a split. "
         )
-        + f"The training subjects were divided into {settings['inner_folds']} inner folds, "
+        + f"The training subjects were divided into {settings.inner_folds} inner folds, "
         "and for each an "
         "EviDep network [evidep] with evidential outputs [amini2020], of width "
-        f"{network['width']}, was trained on the others for {length} (Adam, learning rate "
-        f"{training['learning_rate']:g}, batches of {training['batch_size']}) on "
-        f"{segments['seconds']:.3g} s segments at {segments['steps_per_second']:g} "
-        f"Hz{', after fine-tuning the encoder on those subjects' * own['fine_tuned']}. "
+        f"{network.width}, was trained on the others for {length} (Adam, learning rate "
+        f"{training.learning_rate:g}, batches of {training.batch_size}) on "
+        f"{segments.seconds:.3g} s segments at {segments.steps_per_second:g} "
+        f"Hz{', after fine-tuning the encoder on those subjects' * results.fine_tuned}. "
         "Their mean was blended with ridge regressions and the training median, with weights "
-        f"from out-of-fold errors. The {percent(own['nominal_coverage'])} intervals were "
+        f"from out-of-fold errors. The {percent(results.nominal_coverage)} intervals were "
         "cross-conformal [vovk2015], scaled by the evidential uncertainty, with each subject "
         "weighing the same [lee2023]."
+        + _user_methods(
+            settings.methods, "on the same splits, each with a cross-conformal interval"
+        )
     )
 
 
-def _sequential(own: dict[str, Any]) -> Iterator[str]:
-    settings, names = own["settings"], [domain["name"] for domain in own["domains"]]
-    official = [domain["name"] for domain in own["domains"] if domain["held_out_split"]]
+def _sequential(order: OrderResults) -> Iterator[str]:
+    settings, names = order.settings, [domain.name for domain in order.domains]
+    official = [domain.name for domain in order.domains if domain.held_out_split]
     yield (
         f"A classifier learned one domain at a time, from {listed(names)}, with "
-        f"{counted(len(settings['seeds']), 'seed')}."
+        f"{counted(len(settings.seeds), 'seed')}."
     )
     if official:
         yield f"The corpus's own split was used for {listed(official)}."
     if len(official) < len(names):
         others = [name for name in names if name not in official]
         yield (
-            f"Of {listed(others)}, {percent(settings['test_share'])} of each class's subjects "
+            f"Of {listed(others)}, {percent(settings.test_share)} of each class's subjects "
             "were held out."
         )
-    rivals = [name for name in own["membership"] if name not in {"evimood", "udil-dd"}]
+    others = [n for n in order.membership if n not in {"evimood", "udil-dd", *settings.methods}]
     yield (
         "Each domain contributed a class-balanced ridge classifier and its centre, with Gaussian "
         "noise such that a typical subject moved them by "
-        f"{settings['protection']['separation']:g} standard deviations, and a visit was "
+        f"{settings.protection.separation:g} standard deviations, and a visit was "
         "classified by the nearest domains. This was compared with a reconstruction of UDIL-DD "
-        f"[udil2025], an evidential classifier [sensoy2018], and with {listed(rivals)}. Each "
-        f"method tried {counted(settings['trials'], 'setting')} on training subjects only."
+        f"[udil2025], an evidential classifier [sensoy2018], and with {listed(others)}. Each "
+        f"method tried {counted(settings.trials, 'setting')} on training subjects only."
+        + _user_methods(settings.methods, "on the same splits, with no tuning")
     )
+
+
+def _user_methods(methods: dict[str, MethodSettings], how: str) -> str:
+    described = [f"{name} ({method.estimator})" for name, method in methods.items()]
+    return f" Also compared, {how}: {listed(described)}." * bool(methods)

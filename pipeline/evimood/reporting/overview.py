@@ -1,28 +1,15 @@
 """index.html: the findings in plain sentences, what needs attention, and the matter for a paper."""
 
 import json
-import platform
 from collections.abc import Iterator
-from importlib.metadata import version
-from typing import Any
 
 from evimood.reporting.blocks import Block, Bullets, Heading, Paragraph, Table, count, text
 from evimood.reporting.checklist import checklist
 from evimood.reporting.methods_text import bibliography, methods_text
+from evimood.reporting.provenance import provenance
 from evimood.reporting.sequential import orders
 from evimood.reporting.stored import Stored
 from evimood.reporting.wording import counted, listed
-
-_LIBRARIES = (
-    "evimood",
-    "torch",
-    "transformers",
-    "opensmile",
-    "librosa",
-    "silero-vad",
-    "av",
-    "numpy",
-)
 
 
 def blocks(stored: Stored) -> Iterator[Block]:
@@ -51,38 +38,23 @@ def blocks(stored: Stored) -> Iterator[Block]:
         "A fingerprint covers the recordings' content, the feature recipes, the outcomes and the "
         "splits.",
         [text("Corpus"), text("Format"), count("Recordings"), text("Fingerprint")],
-        [[name, *own.values()] for name, own in record["data"].items()],
+        [[name, c.format, c.recordings, c.fingerprint] for name, c in record.data.items()],
     )
-    versions = [f"{name} {own}" for name, own in record["versions"].items()]
+    versions = [f"{name} {version}" for name, version in record.versions.items()]
     yield Paragraph(
-        f"{listed(versions)}. The settings and seeds, also in `reports/paper/provenance.json`:"
+        f"{listed(versions)}. The settings in force, also in `reports/paper/provenance.json`:"
     )
-    yield Paragraph(json.dumps(record["settings"], indent=1, ensure_ascii=False), "verbatim")
-
-
-def provenance(stored: Stored) -> dict[str, Any]:
-    """Without paths, which can name people."""
-    return {
-        "versions": {"python": platform.python_version(), **{n: version(n) for n in _LIBRARIES}},
-        "data": {
-            own.name: {
-                "format": own.features.about["format"],
-                "recordings": len(own.manifest),
-                "fingerprint": own.fingerprint,
-            }
-            for own in stored.corpora
-        },
-        "settings": stored.params.model_dump(mode="json", include={"severity", "sequential"}),
-        "recipes": {own.name: own.features.recipes for own in stored.corpora},
-    }
+    yield Paragraph(json.dumps(record.settings, indent=1, ensure_ascii=False), "verbatim")
 
 
 def _findings(stored: Stored) -> Iterator[tuple[str, str]]:
-    for own in stored.severity:
+    for report in stored.severity:
         yield (
-            f"**Severity, {own.name}**, {own.protocol}. {own.finding}",
-            f"severity.html#severity-{own.name}",
+            f"**Severity, {report.name}**, {report.protocol}. {report.finding}",
+            f"severity.html#severity-{report.name}",
         )
+        for finding in report.user_findings:
+            yield f"**Severity, {report.name}.** {finding}", f"severity.html#severity-{report.name}"
     if not stored.params.severity.studies:
         yield "The severity study was not run. List a corpus under `severity.corpora`.", ""
     for name, order in stored.orders.items():
@@ -90,28 +62,30 @@ def _findings(stored: Stored) -> Iterator[tuple[str, str]]:
             f"**Sequence “{name}”.** {orders.finding(order)}",
             f"sequential.html#sequential-{name}",
         )
+        for finding in orders.user_findings(order):
+            yield f"**Sequence “{name}”.** {finding}", f"sequential.html#sequential-{name}"
     if not stored.params.sequential.orders:
         yield "The sequential study was not run. List corpora under `sequential.orders`.", ""
-    subjects = sum(own.manifest.subject.nunique() for own in stored.corpora)
-    recordings = sum(len(own.manifest) for own in stored.corpora)
+    subjects = sum(corpus.manifest.subject.nunique() for corpus in stored.corpora)
+    recordings = sum(len(corpus.manifest) for corpus in stored.corpora)
     sizes = f"{counted(recordings, 'recording')} of {counted(subjects, 'subject')}"
-    yield f"**Data.** {sizes}, in {listed(own.name for own in stored.corpora)}.", "data.html"
+    yield f"**Data.** {sizes}, in {listed(corpus.name for corpus in stored.corpora)}.", "data.html"
 
 
 def _concerns(stored: Stored) -> Iterator[tuple[str, str]]:
     for name, reason in stored.severity_not_run.items():
         yield f"**Severity, {name}.** Not run, because {reason}.", ""
-    for own in stored.severity:
-        if own.concerns:
+    for report in stored.severity:
+        if report.concerns:
             yield (
-                f"**Severity, {own.name}.** {' '.join(own.concerns)}",
-                f"severity.html#severity-{own.name}",
+                f"**Severity, {report.name}.** {' '.join(report.concerns)}",
+                f"severity.html#severity-{report.name}",
             )
-    for name, reason in stored.analyses["not_run"].items():
+    for name, reason in stored.analyses.not_run.items():
         yield f"**Sequence “{name}”.** Not run, because {reason}.", ""
     for name, order in stored.orders.items():
-        if found := " ".join(orders.concerns(order)):
-            yield f"**Sequence “{name}”.** {found}", f"sequential.html#sequential-{name}"
+        if concerns := " ".join(orders.concerns(order)):
+            yield f"**Sequence “{name}”.** {concerns}", f"sequential.html#sequential-{name}"
     for corpus in stored.corpora:
-        if found := " ".join(corpus.concerns):
-            yield f"**Data, {corpus.name}.** {found}", f"data.html#data-{corpus.name}"
+        if concerns := " ".join(corpus.concerns):
+            yield f"**Data, {corpus.name}.** {concerns}", f"data.html#data-{corpus.name}"

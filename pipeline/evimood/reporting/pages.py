@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 
 from evimood.reporting.blocks import Block, Cell, Column, Table
 from evimood.reporting.exports import panel_names
+from evimood.statistics.bootstrap import Estimate
 
 _TEMPLATES = Path(__file__).parent / "templates"
 LONGEST_WHOLE, ROWS_SHOWN = 60, 20  # a longer table is shown that many rows at a time
@@ -64,7 +65,7 @@ def _styles(table: Table) -> list[str]:
     def style(position: int) -> str:
         if table.columns[position].digits is not None:
             return "number"
-        is_prose = any(len(row[position] or "") > _LONGEST_NAME for row in table.rows)
+        is_prose = any(len(str(row[position] or "")) > _LONGEST_NAME for row in table.rows)
         return "prose" if is_prose else "name"
 
     return [style(position) for position in range(len(table.columns))]
@@ -76,7 +77,7 @@ def _shown(rows: Sequence[Sequence[Cell]], table: Table) -> list[list[str]]:
     def show(column: Column, cell: Cell) -> str:
         return (
             column.show(cell).replace(" (", "\n(")
-            if isinstance(cell, list | tuple)
+            if isinstance(cell, Estimate)
             else column.show(cell)
         )
 

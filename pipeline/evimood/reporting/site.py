@@ -7,6 +7,7 @@ from evimood.reporting.blocks import Block
 from evimood.reporting.exports import export
 from evimood.reporting.methods_text import bibliography, methods_text
 from evimood.reporting.pages import render
+from evimood.reporting.provenance import provenance
 from evimood.reporting.sequential import page as sequential
 from evimood.reporting.severity import page as severity
 from evimood.reporting.stored import Stored
@@ -33,6 +34,6 @@ def write_reports(study: Study, folder: Path) -> None:
     export((block for blocks in pages for block in blocks), paper)
     write_text(paper / "methods.tex", methods.as_latex())
     write_text(paper / "references.bib", bibliography(methods))
-    write_json(paper / "provenance.json", overview.provenance(stored))
+    write_json(paper / "provenance.json", provenance(stored).model_dump(mode="json"))
     for (title, name), blocks in zip(LINKS.items(), pages, strict=True):
         write_text(folder / name, render(title, blocks, LINKS, "paper", stored.synthetic))

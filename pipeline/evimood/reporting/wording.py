@@ -1,6 +1,9 @@
 """Numbers and lists, as sentences and tables show them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+
+from evimood.estimators.severity.model import Population
+from evimood.statistics.bootstrap import Estimate
 
 BRACKETS = "Brackets hold 95% intervals from resampling subjects."
 
@@ -10,17 +13,12 @@ def number(value: float, digits: int = 2, is_share: bool = False) -> str:
     return f"{rounded:,.{digits}f}".replace("-", "−")
 
 
-def has_bounds(figure: Sequence[float]) -> bool:
-    """A figure that is the same in every resample, as an AUROC of 1 is, is not thereby certain."""
-    return figure[2] - figure[1] > 1e-12
+def with_bounds(figure: Estimate, digits: int = 2, is_share: bool = False) -> str:
+    value, low, high = (number(part, digits, is_share) for part in figure)
+    return f"{value} ({low} to {high})" if figure.has_bounds else value
 
 
-def with_bounds(figure: Sequence[float], digits: int = 2, is_share: bool = False) -> str:
-    value, low, high = (number(own, digits, is_share) for own in figure)
-    return f"{value} ({low} to {high})" if has_bounds(figure) else value
-
-
-def with_ci(figure: Sequence[float] | None, digits: int = 2) -> str:
+def with_ci(figure: Estimate | None, digits: int = 2) -> str:
     return with_bounds(figure, digits).replace("(", "(95% CI ") if figure else "undefined"
 
 
@@ -38,14 +36,16 @@ def listed(names: Iterable[object]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def verdict(gain: Sequence[float]) -> str:
+def verdict(gain: Estimate) -> str:
     """By the 95% interval of a paired gain."""
-    return "beats" if gain[1] > 0 else "is worse than" if gain[2] < 0 else "does not clearly beat"
+    return (
+        "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "does not clearly beat"
+    )
 
 
-def population(people: dict) -> str:
-    genders = ", ".join(f"{count} {gender}" for gender, count in people["genders"].items())
-    age = people["mean_age"] and f"mean age {people['mean_age']:g}"
-    details = "; ".join(filter(None, [genders, age, f"mean outcome {people['mean_score']:g}"]))
-    synthetic = "synthetic " * people["synthetic"]
-    return f"{people['subjects']:,} {synthetic}subjects of {people['corpus']} ({details})"
+def population(people: Population) -> str:
+    genders = ", ".join(f"{count} {gender}" for gender, count in people.genders.items())
+    age = f"mean age {people.mean_age:g}" if people.mean_age else ""
+    details = "; ".join(filter(None, [genders, age, f"mean outcome {people.mean_score:g}"]))
+    synthetic = "synthetic " * people.synthetic
+    return f"{people.subjects:,} {synthetic}subjects of {people.corpus} ({details})"

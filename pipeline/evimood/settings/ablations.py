@@ -31,7 +31,7 @@ EVIDEP_TABLES: dict[str, dict[str, Changes]] = {
         "no-fusion": {"network.fusion": "mean"},
     },
 }
-EVIDEP_ABLATIONS = {name: own for table in EVIDEP_TABLES.values() for name, own in table.items()}
+EVIDEP_ABLATIONS = {name: table[name] for table in EVIDEP_TABLES.values() for name in table}
 EVIDEP_SWEEPS: dict[str, tuple[str, tuple[float, ...]]] = {
     "auxiliary": ("training.loss.auxiliary", (0, 0.1, 0.2, 0.5, 1)),
     "orthogonality": ("training.loss.orthogonality", (0, 0.01, 0.05, 0.1, 0.5)),
@@ -45,6 +45,7 @@ INTERVAL_METHODS: dict[str, Changes] = {
     **dict.fromkeys(("cdp", "cdp-acc"), EVIDEP_ABLATIONS["deterministic"]),
 }
 
+TRADE_OFF = "trade-off"
 # The paper's five fixed thresholds are unknown. These span the divergences that occur.
 UDIL_ABLATIONS: dict[str, dict[str, Changes]] = {
     "fixed-thresholds": {
@@ -52,5 +53,5 @@ UDIL_ABLATIONS: dict[str, dict[str, Changes]] = {
         for value in (0.001, 0.003, 0.01, 0.03, 0.1)
     },
     "global-threshold": {"global-threshold": {"alignment.threshold": "global"}},
-    "trade-off": {f"weight={n / 10:g}": {"alignment.weight": n / 10} for n in range(1, 8)},
+    TRADE_OFF: {f"weight={n / 10:g}": {"alignment.weight": n / 10} for n in range(1, 8)},
 }

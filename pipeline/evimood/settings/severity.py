@@ -115,8 +115,15 @@ class SeveritySettings(Section):
     def chosen_kinds(self, kinds: Iterable[str]) -> list[str]:
         return [kind for kind in kinds if self.modalities == "all" or kind in self.modalities]
 
+    def updates_for(self, training_visits: int) -> int:
+        training, segments = self.training, self.segments.train
+        if training.epochs is None:
+            return training.updates
+        an_epoch = training_visits * (1 if segments == "random" else segments)
+        return training.epochs * -(-an_epoch // training.batch_size)
+
     @property
     def studies(self) -> dict[str, tuple[str, ...]]:
         """The corpora of each experiment, by its folder under models/severity."""
-        transfers = {name: (own.train, own.test) for name, own in self.transfers.items()}
+        transfers = {name: (pair.train, pair.test) for name, pair in self.transfers.items()}
         return {**{name: (name,) for name in self.corpora}, **transfers}

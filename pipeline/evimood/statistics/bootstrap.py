@@ -58,12 +58,14 @@ def mean_of(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights @ values / weights.sum(axis=-1)
 
 
-def mean_with_interval(values: np.ndarray, subjects: np.ndarray) -> Estimate | None:
-    return with_interval(resampled(lambda own: {"": mean_of(values, own)}, subjects)[""])
+def mean_with_interval(values: np.ndarray, subjects: np.ndarray) -> Estimate:
+    mean = with_interval(resampled(lambda weights: {"": mean_of(values, weights)}, subjects)[""])
+    assert mean is not None
+    return mean
 
 
 def sign_flip_p_value(gains: np.ndarray, subjects: np.ndarray) -> float:
-    """The chance of a total gain this large if each subject's two results were exchangeable."""
+    """How often a total gain would be this large if each subject's results were exchangeable."""
     totals = np.bincount(np.unique(subjects, return_inverse=True)[1], gains)
     signs = np.random.default_rng(0).integers(2, size=(RESAMPLES - 1, len(totals)), dtype=np.int8)
     as_large = (2 * signs - 1) @ totals >= totals.sum() - 1e-9

@@ -16,7 +16,7 @@ class Forecast:
 
     estimate: np.ndarray
     bounds: Callable[[float], Bounds]  # of the interval at a level
-    chance_above: Callable[[float], np.ndarray] | None = None  # of a score
+    probability_above: Callable[[float], np.ndarray] | None = None  # of a score
     aleatoric: np.ndarray | float = np.nan
     epistemic: np.ndarray | float = np.nan
 
@@ -27,8 +27,10 @@ class Forecast:
     def columns(self, scale: Scale, level: float, threshold: float | None) -> dict[str, np.ndarray]:
         """The columns of predictions.parquet from `estimate` on."""
         low, high = self.interval(scale, level)
-        chance = (
-            self.chance_above(threshold) if self.chance_above and threshold is not None else np.nan
+        probability = (
+            self.probability_above(threshold)
+            if self.probability_above and threshold is not None
+            else np.nan
         )
         values = {
             "estimate": np.clip(self.estimate, scale.low, scale.high),
@@ -36,9 +38,12 @@ class Forecast:
             "high": high,
             "aleatoric": self.aleatoric,
             "epistemic": self.epistemic,
-            "probability": chance,
+            "probability": probability,
         }
-        return {name: np.broadcast_to(own, low.shape).astype(float) for name, own in values.items()}
+        return {
+            name: np.broadcast_to(column, low.shape).astype(float)
+            for name, column in values.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -78,13 +83,13 @@ class Calibration:
         def bounds(level: float) -> Bounds:
             return estimate - spread * self.radius(level), estimate + spread * self.radius(level)
 
-        def chance_above(score: float) -> np.ndarray:
+        def probability_above(score: float) -> np.ndarray:
             if scale.is_diagnosis:
                 return estimate
             below = (self.weights.cumsum() + (1 - self.weights) / 2) / (self.subjects + 1)
             return 1 - np.interp((score - estimate) / spread, self.errors, below)
 
-        return Forecast(estimate, bounds, chance_above)
+        return Forecast(estimate, bounds, probability_above)
 
 
 def _linked(estimates: np.ndarray, link: np.ndarray, scale: Scale) -> np.ndarray:
@@ -98,13 +103,15 @@ def fit_logistic(values: np.ndarray, labels: np.ndarray, weights: np.ndarray) ->
 
     `weights` sum to the number of subjects. A weak prior keeps separable classes finite.
     """
-    centre, deviation = values.mean(), max(values.std(), 1e-9)
-    rows = np.column_stack([(values - centre) / deviation, np.ones(len(values))])
-    prior, found = np.diag([0.5, 0.1]), np.zeros(2)
+    centre, sd = values.mean(), max(values.std(), 1e-9)
+    rows = np.column_stack([(values - centre) / sd, np.ones(len(values))])
+    prior, coefficients = np.diag([0.5, 0.1]), np.zeros(2)
     for _ in range(25):  # Newton's method
-        chances = expit(rows @ found)
-        curvature = rows.T * (weights * chances * (1 - chances)) @ rows + prior
-        found += np.linalg.solve(curvature, rows.T @ (weights * (labels - chances)) - prior @ found)
-        if found[0] <= 0:
-            rows[:, 0], found[0] = 0, 0
-    return np.array([found[0] / deviation, found[1] - found[0] * centre / deviation])
+        probabilities = expit(rows @ coefficients)
+        curvature = rows.T * (weights * probabilities * (1 - probabilities)) @ rows + prior
+        coefficients += np.linalg.solve(
+            curvature, rows.T @ (weights * (labels - probabilities)) - prior @ coefficients
+        )
+        if coefficients[0] <= 0:
+            rows[:, 0], coefficients[0] = 0, 0
+    return np.array([coefficients[0] / sd, coefficients[1] - coefficients[0] * centre / sd])

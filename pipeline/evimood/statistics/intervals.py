@@ -89,7 +89,7 @@ def chr_interval(
     ]
     mass = known.bound(np.array(needed), level)
     inside = [np.flatnonzero(_entry_mass(row, edges, level) <= mass) for row in quantiles]
-    return edges[[own[0] for own in inside]], edges[[own[-1] + 1 for own in inside]]
+    return edges[[run[0] for run in inside]], edges[[run[-1] + 1 for run in inside]]
 
 
 def _entry_mass(quantiles: np.ndarray, edges: np.ndarray, level: float) -> np.ndarray:
@@ -107,7 +107,7 @@ def _entry_mass(quantiles: np.ndarray, edges: np.ndarray, level: float) -> np.nd
     entry, total = np.zeros(len(mass)), mass[left]
     for _ in range(len(mass) - 1):
         sides = [cell for cell in (left - 1, right + 1) if 0 <= cell < len(mass)]
-        cell = max(sides, key=lambda own: (own in core, mass[own]))
+        cell = max(sides, key=lambda side: (side in core, mass[side]))
         entry[cell], total = total, total + mass[cell]
         left, right = min(left, cell), max(right, cell)
     return entry
@@ -128,8 +128,8 @@ def cdp_acc_interval(estimates: np.ndarray, known: CalibrationSet, level: float)
     edges = np.unique(np.quantile(known.outputs, np.arange(1, bins) / bins))
     known_bins, errors = np.digitize(known.outputs, edges), np.abs(known.scores - known.outputs)
     radii = [
-        conformal_quantile(errors[own], subject_weights(known.subjects[own]), level)
-        for own in (known_bins == number for number in range(len(edges) + 1))
+        conformal_quantile(errors[in_bin], subject_weights(known.subjects[in_bin]), level)
+        for in_bin in (known_bins == number for number in range(len(edges) + 1))
     ]
     radius = np.array(radii)[np.digitize(estimates, edges)]
     return estimates - radius, estimates + radius

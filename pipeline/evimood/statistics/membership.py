@@ -16,8 +16,10 @@ def membership_metrics(groups: Sequence[Group]) -> dict[str, float] | None:
     usable = [(scores, is_member) for scores, is_member in groups if 0 < is_member.mean() < 1]
     if not usable:
         return None
-    standard = np.concatenate([(own - own.mean()) / (own.std() or 1) for own, _ in usable])
-    is_member = np.concatenate([own for _, own in usable])
+    standard = np.concatenate(
+        [(scores - scores.mean()) / (scores.std() or 1) for scores, _ in usable]
+    )
+    is_member = np.concatenate([members for _, members in usable])
     threshold = np.quantile(standard[~is_member], 1 - FALSE_POSITIVE_RATE)
     areas = [auroc(members, scores) for scores, members in usable]
     return {

@@ -37,8 +37,10 @@ def interval_metrics(
     }
 
 
-def decision_metrics(labels: np.ndarray, calls: np.ndarray, weights: np.ndarray) -> Metrics:
-    cells = np.eye(4)[2 * labels.astype(int) + calls]
+def decision_metrics(
+    labels: np.ndarray, predicted_labels: np.ndarray, weights: np.ndarray
+) -> Metrics:
+    cells = np.eye(4)[2 * labels.astype(int) + predicted_labels]
     true_negative, false_positive, false_negative, true_positive = (weights @ cells).T
     wrong = false_positive + false_negative
     sensitivity = true_positive / (true_positive + false_negative)
@@ -62,35 +64,41 @@ def ranking_metrics(labels: np.ndarray, values: np.ndarray, weights: np.ndarray)
     ordered = weights[:, order]
     positive = np.add.reduceat(ordered * labels[order], starts, axis=1)
     negative = np.add.reduceat(ordered, starts, axis=1) - positive
-    found, alarms = positive.cumsum(axis=1), negative.cumsum(axis=1)
-    precision = found / np.maximum(found + alarms, 1e-12)
+    true_positives, false_positives = positive.cumsum(axis=1), negative.cumsum(axis=1)
+    precision = true_positives / np.maximum(true_positives + false_positives, 1e-12)
     return {
-        "auroc": (negative * (found - positive / 2)).sum(axis=1) / found[:, -1] / alarms[:, -1],
-        "aupr": (positive * precision).sum(axis=1) / found[:, -1],
+        "auroc": (negative * (true_positives - positive / 2)).sum(axis=1)
+        / true_positives[:, -1]
+        / false_positives[:, -1],
+        "aupr": (positive * precision).sum(axis=1) / true_positives[:, -1],
     }
 
 
-def probability_metrics(labels: np.ndarray, chances: np.ndarray, weights: np.ndarray) -> Metrics:
-    """The calibration error is the mean gap between chance and frequency, over equal bins."""
-    gaps = weights @ (np.eye(CALIBRATION_BINS)[_bins(chances)] * (chances - labels)[:, None])
+def probability_metrics(
+    labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray
+) -> Metrics:
+    """The calibration error is the mean gap between probability and frequency, over equal bins."""
+    gaps = weights @ (
+        np.eye(CALIBRATION_BINS)[_bins(probabilities)] * (probabilities - labels)[:, None]
+    )
     return {
-        "brier": mean_of((chances - labels) ** 2, weights),
+        "brier": mean_of((probabilities - labels) ** 2, weights),
         "calibration_error": np.abs(gaps).sum(axis=1) / weights.sum(axis=1),
     }
 
 
-def reliability(labels: np.ndarray, chances: np.ndarray) -> list[list[float]]:
-    """For equal groups of rows, in order of chance: the mean chance and the share of label 1."""
+def reliability(labels: np.ndarray, probabilities: np.ndarray) -> list[tuple[float, float]]:
+    """The mean probability and the share of label 1, in equal groups of rising probability."""
     count = int(np.clip(len(labels) // 15, 1, CALIBRATION_BINS))
-    groups = np.digitize(chances, np.quantile(chances, np.arange(1, count) / count))
+    groups = np.digitize(probabilities, np.quantile(probabilities, np.arange(1, count) / count))
     return [
-        [float(chances[groups == n].mean()), float(labels[groups == n].mean())]
+        (float(probabilities[groups == n].mean()), float(labels[groups == n].mean()))
         for n in np.unique(groups)
     ]
 
 
-def _bins(chances: np.ndarray) -> np.ndarray:
-    return np.minimum(chances * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+def _bins(probabilities: np.ndarray) -> np.ndarray:
+    return np.minimum(probabilities * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
 
 
 def balancing_weights(labels: np.ndarray) -> np.ndarray:
@@ -98,9 +106,9 @@ def balancing_weights(labels: np.ndarray) -> np.ndarray:
     return 1 / (2 * np.bincount(labels)[labels])
 
 
-def balanced_accuracy(labels: np.ndarray, chances: np.ndarray) -> float:
-    """The mean of sensitivity and specificity, calling a chance over 0.5 positive."""
-    return float(balancing_weights(labels) @ ((chances > 0.5) == labels))
+def balanced_accuracy(labels: np.ndarray, probabilities: np.ndarray) -> float:
+    """The mean of sensitivity and specificity, calling a probability over 0.5 positive."""
+    return float(balancing_weights(labels) @ ((probabilities > 0.5) == labels))
 
 
 def auroc(labels: np.ndarray, values: np.ndarray) -> float:

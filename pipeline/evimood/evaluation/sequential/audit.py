@@ -1,42 +1,73 @@
 """How well a model's holder can tell its training subjects from others of the same corpus."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from evimood.evaluation.sequential.passages import Passage
+from evimood.datasets.domains import DomainDataset
+from evimood.estimators.sequential.inputs import is_too_small
 from evimood.evaluation.sequential.protocol import Order
-from evimood.evaluation.sequential.samples import Sample
+from evimood.evaluation.sequential.results import Cohort, CohortResults, Membership
+from evimood.evaluation.sequential.runs import SequentialRun
 from evimood.statistics.membership import Group, membership_metrics
 from evimood.statistics.metrics import balanced_accuracy
 
-# The model by itself, then the difference between it and the one before.
-_TESTS = {
-    "loss": "log_odds",
-    "leverage": "leverage",
-    "step_loss": "step_log_odds",
-    "step_leverage": "step_leverage",
-}
 _DRAWS = 2  # of a cohort, for each size, domain and seed
 
 
-def audit_order(order: Order) -> dict[str, dict[str, Any]]:
+@dataclass(frozen=True)
+class _Test:
+    output: str  # of a run
+    is_loss: bool  # whether the attacker scores the true label, and not label 1
+    is_step: bool  # whether it is on the difference between two successive models
+
+    def groups(
+        self, scores: np.ndarray, domain: DomainDataset, is_member: np.ndarray
+    ) -> Iterator[Group]:
+        """Each label by itself, since the attacker is taken to know it; each subject's mean."""
+        for label in () if np.isnan(scores).any() else (0, 1):
+            rows = domain.labels == label
+            signed = scores[rows] * (2 * label - 1 if self.is_loss else 1)
+            _, first, people = np.unique(
+                domain.subjects[rows], return_index=True, return_inverse=True
+            )
+            yield np.bincount(people, signed) / np.bincount(people), is_member[rows][first]
+
+
+_TESTS = {
+    "loss": _Test("log_odds", is_loss=True, is_step=False),
+    "leverage": _Test("leverage", is_loss=False, is_step=False),
+    "step_loss": _Test("step_log_odds", is_loss=True, is_step=True),
+    "step_leverage": _Test("step_leverage", is_loss=False, is_step=True),
+}
+
+
+def audit_order(order: Order) -> dict[str, Membership]:
     """The final model on every domain; each difference on the domain that made it."""
-    found = {}
+    audits = {}
     for method in order.tuned[0]:
         groups: dict[str, list[Group]] = defaultdict(list)
-        for own, passage in zip(order.rounds, order.by_method[method], strict=True):
-            for test, name in _TESTS.items():
-                for stage, answers in enumerate(passage.answers(name)):
-                    scores = answers[stage if test.startswith("step") else -1]
-                    groups[test] += _groups(test, scores, own.samples[stage], ~own.held_out[stage])
-        found[method] = {test: membership_metrics(own) for test, own in groups.items()}
-    return found
+        for round_, run in zip(order.rounds, order.by_method[method], strict=True):
+            for name, test in _TESTS.items():
+                for stage, outputs in enumerate(run.outputs(test.output)):
+                    scores = outputs[stage if test.is_step else -1]
+                    groups[name] += test.groups(
+                        scores, round_.datasets[stage], ~round_.held_out[stage]
+                    )
+        audits[method] = _membership(groups)
+    return audits
+
+
+@dataclass(frozen=True)
+class _CohortRun:
+    run: SequentialRun  # with an ending for each cohort
+    cohorts: list[tuple[int, np.ndarray]]  # the size of each, and which visits are in it
+    is_held_out: np.ndarray
 
 
 class Cohorts:
@@ -45,69 +76,65 @@ class Cohorts:
     def __init__(self, order: Order, sizes: Sequence[int]) -> None:
         self.order, self.sizes = order, sizes
 
-    @cached_property
-    def _plans(self) -> list[tuple[Passage, list[tuple[int, np.ndarray]], np.ndarray]]:
-        plans = []
-        for whole, tuned in zip(self.order.rounds, self.order.tuned, strict=True):
-            for position, sample in enumerate(whole.samples):
-                held = whole.held_out[position]
-                drawn = list(self._draws(sample, ~held, whole.seed))
-                stages = [own for n, own in enumerate(whole.train) if n != position]
-                endings = [sample[members] for _, members in drawn]
-                for method in tuned.values() if drawn else ():
-                    blocks = whole.layout.blocks
-                    passage = Passage(
-                        whole.store, method, blocks, whole.seed, stages, [sample], endings, True
-                    )
-                    plans.append((passage, drawn, held))
-        return plans
-
     @property
-    def passages(self) -> list[Passage]:
-        return [passage for passage, *_ in self._plans]
+    def runs(self) -> list[SequentialRun]:
+        return [planned.run for planned in self._planned]
 
-    def summary(self) -> list[dict[str, Any]]:
-        groups: dict[tuple[str, int], dict[str, list]] = defaultdict(lambda: defaultdict(list))
-        for passage, drawn, held in self._plans:
-            sample = passage.asked[0]
-            for test, name in _TESTS.items():
-                for (size, members), scores in zip(drawn, passage.answers(name)[0], strict=True):
-                    own = groups[passage.method.name, size]
-                    own[test] += _groups(test, scores, sample, members)
-                    if test == "loss":
-                        own["accuracy"].append(
-                            balanced_accuracy(sample.labels[held], expit(scores[held]))
-                        )
-        return [
-            {
-                "method": method,
-                "size": size,
-                "balanced_accuracy": float(np.mean(own.pop("accuracy"))),
-            }
-            | {test: membership_metrics(own[test]) for test in _TESTS}
-            for (method, size), own in groups.items()
+    def results(self) -> CohortResults:
+        groups: dict[tuple[str, int], dict[str, list[Group]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        accuracies = defaultdict(list)
+        for planned in self._planned:
+            run, domain, is_held = planned.run, planned.run.asked[0], planned.is_held_out
+            outputs = {test.output: run.outputs(test.output)[0] for test in _TESTS.values()}
+            for ending, (size, is_member) in enumerate(planned.cohorts):
+                key, probabilities = (run.method.name, size), expit(outputs["log_odds"][ending])
+                accuracies[key].append(
+                    balanced_accuracy(domain.labels[is_held], probabilities[is_held])
+                )
+                for name, test in _TESTS.items():
+                    groups[key][name] += test.groups(
+                        outputs[test.output][ending], domain, is_member
+                    )
+        rows = [
+            Cohort(
+                method=method,
+                size=size,
+                balanced_accuracy=float(np.mean(accuracies[method, size])),
+                **dict(_membership(by_test)),
+            )
+            for (method, size), by_test in groups.items()
         ]
+        return CohortResults(domains=self.order.names, rows=rows)
+
+    @cached_property
+    def _planned(self) -> list[_CohortRun]:
+        planned = []
+        for round_, tuned in zip(self.order.rounds, self.order.tuned, strict=True):
+            for position, domain in enumerate(round_.datasets):
+                is_held = round_.held_out[position]
+                cohorts = list(self._draws(domain, ~is_held, round_.seed))
+                others = [train for n, train in enumerate(round_.train) if n != position]
+                endings = [domain[is_member] for _, is_member in cohorts]
+                for method in tuned.values() if cohorts else ():
+                    run = round_.run(method, others, [domain], endings, is_audited=True)
+                    planned.append(_CohortRun(run, cohorts, is_held))
+        return planned
 
     def _draws(
-        self, sample: Sample, allowed: np.ndarray, seed: int
+        self, domain: DomainDataset, allowed: np.ndarray, seed: int
     ) -> Iterator[tuple[int, np.ndarray]]:
         """A cohort with too few in a class would be refused, so it is drawn again."""
-        people, generator = np.unique(sample.subjects[allowed]), np.random.default_rng(seed)
+        people, generator = np.unique(domain.subjects[allowed]), np.random.default_rng(seed)
         protection = self.order.settings.protection
         for size in (size for size in self.sizes if size <= len(people)):
             tries = (
-                np.isin(sample.subjects, generator.choice(people, size, False)) for _ in range(100)
+                np.isin(domain.subjects, generator.choice(people, size, False)) for _ in range(100)
             )
-            fit = (own for own in tries if not sample[own].is_too_small_for(protection))
-            yield from ((size, members) for members in islice(fit, _DRAWS))
+            usable = (cohort for cohort in tries if not is_too_small(domain[cohort], protection))
+            yield from ((size, is_member) for is_member in islice(usable, _DRAWS))
 
 
-def _groups(
-    test: str, scores: np.ndarray, sample: Sample, is_member: np.ndarray
-) -> Iterable[Group]:
-    """Each label by itself, since the attacker is taken to know it; each subject's mean score."""
-    for label in (0, 1):
-        rows = sample.labels == label
-        signed = scores[rows] * (2 * label - 1 if test.endswith("loss") else 1)
-        _, first, people = np.unique(sample.subjects[rows], return_index=True, return_inverse=True)
-        yield np.bincount(people, signed) / np.bincount(people), is_member[rows][first]
+def _membership(groups: Mapping[str, list[Group]]) -> Membership:
+    return Membership.model_validate({name: membership_metrics(groups[name]) for name in _TESTS})

@@ -1,75 +1,77 @@
-"""Totals of a sequential experiment, for the report and for `dvc metrics`.
+"""The results of one order of domains, for the report and for `dvc metrics`."""
 
-A figure with an interval is a list: its value, then the ends of its 95% subject-bootstrap interval.
-"""
-
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from evimood.estimators.sequential.inputs import is_too_small
 from evimood.evaluation.sequential.audit import audit_order
-from evimood.evaluation.sequential.methods import NEEDS_OLD_DATA
 from evimood.evaluation.sequential.protocol import Order
+from evimood.evaluation.sequential.results import MethodResults, OrderResults, TestedDomain
 from evimood.statistics import metrics
 from evimood.statistics.bootstrap import resampled, with_interval, with_intervals
 
 _REFERENCES = ("udil-dd", "pooled")
 
+Draws = Mapping[str, metrics.Metrics]  # by domain
 
-def summarise_order(order: Order) -> dict[str, Any]:
+
+def summarise_order(order: Order) -> OrderResults:
     by_method = dict(list(order.predictions.groupby("method", sort=False)))
     draws = {method: _draws(rows, order.names) for method, rows in by_method.items()}
-    settings, first = order.settings, order.rounds[0]
-    return {
-        "domains": [
-            {
-                **domain.description(train),
-                "held_out_split": domain.held_out_split,
-                "tested_visits": int(held.sum()),
-                "tested_positive": int(domain.visits.label[held].sum()),
-                "left_out": domain.left_out,
-                "too_few_to_protect": train.is_too_small_for(settings.protection),
-                "shares_people": domain.features.about["shares_people_across_splits"],
-            }
-            for domain, train, held in zip(order.domains, first.train, first.held_out, strict=True)
+    first = order.rounds[0]
+    return OrderResults(
+        domains=[
+            TestedDomain(
+                **dict(domain.description(train)),
+                held_out_split=domain.held_out_split,
+                tested_visits=len(test),
+                tested_positive=int(test.labels.sum()),
+                left_out=domain.left_out,
+                too_few_to_protect=is_too_small(train, order.settings.protection),
+                shares_people=domain.features.about["shares_people_across_splits"],
+            )
+            for domain, train, test in zip(order.domains, first.train, first.test, strict=True)
         ],
-        "settings": settings.model_dump(),
-        "methods": {
-            method: _method(method, rows, draws, order) for method, rows in by_method.items()
-        },
-        "membership": audit_order(order),
-    }
+        settings=order.settings,
+        methods={name: _method(name, rows, draws, order) for name, rows in by_method.items()},
+        membership=audit_order(order),
+    )
 
 
 def classification_draws(rows: pd.DataFrame, seed: int = 0) -> metrics.Metrics:
     """Calibration is judged with both labels weighing the same, as the probabilities assume."""
-    labels, chances, doubt = (rows[n].to_numpy() for n in ("label", "probability", "uncertainty"))
-    calls, balance = chances > 0.5, metrics.balancing_weights(labels)
+    labels, probabilities, uncertainty = (
+        rows[n].to_numpy() for n in ("label", "probability", "uncertainty")
+    )
+    predicted, balance = probabilities > 0.5, metrics.balancing_weights(labels)
 
     def statistics(weights: np.ndarray) -> metrics.Metrics:
-        found = metrics.decision_metrics(labels, calls, weights)
-        found |= metrics.ranking_metrics(labels, chances, weights)
-        found |= metrics.probability_metrics(labels, chances, weights * balance)
-        if not np.isnan(doubt).any():
-            found["error_auroc"] = metrics.ranking_metrics(calls != labels, doubt, weights)["auroc"]
-        return found
+        values = metrics.decision_metrics(labels, predicted, weights)
+        values |= metrics.ranking_metrics(labels, probabilities, weights)
+        values |= metrics.probability_metrics(labels, probabilities, weights * balance)
+        if not np.isnan(uncertainty).any():
+            values["error_auroc"] = metrics.ranking_metrics(
+                predicted != labels, uncertainty, weights
+            )["auroc"]
+        return values
 
     return resampled(statistics, rows.subject.to_numpy(str), seed)
 
 
-def _draws(rows: pd.DataFrame, domains: list[str]) -> dict[str, metrics.Metrics]:
-    """By domain, after the last stage, with what it forgot since its own."""
+def _draws(rows: pd.DataFrame, domains: list[str]) -> Draws:
+    """After the last stage, with what was forgotten of each domain since its stage."""
     cells = dict(list(rows.groupby(["domain", "stage"])))
-    found = {}
+    draws = {}
     for stage, name in enumerate(domains, 1):
         seed = sorted(domains).index(name)  # the same in every order, so that orders pair up
-        found[name] = classification_draws(cells[name, len(domains)], seed)
+        draws[name] = classification_draws(cells[name, len(domains)], seed)
         if stage < len(domains):
             fresh = _balanced_accuracy_draws(cells[name, stage], seed)
-            found[name]["forgetting"] = fresh - found[name]["balanced_accuracy"]
-    return found
+            draws[name]["forgetting"] = fresh - draws[name]["balanced_accuracy"]
+    return draws
 
 
 def _balanced_accuracy_draws(rows: pd.DataFrame, seed: int) -> np.ndarray:
@@ -80,34 +82,42 @@ def _balanced_accuracy_draws(rows: pd.DataFrame, seed: int) -> np.ndarray:
 
 
 def _method(
-    method: str, rows: pd.DataFrame, draws: dict[str, dict[str, metrics.Metrics]], order: Order
-) -> dict[str, Any]:
-    own, names = draws[method], order.names
+    name: str, rows: pd.DataFrame, draws: Mapping[str, Draws], order: Order
+) -> MethodResults:
+    by_domain, domains, runs = draws[name], order.names, order.by_method.get(name, [])
     means = {
-        metric: np.mean([of[metric] for of in own.values() if metric in of], axis=0)
-        for metric in own[names[0]]
+        metric: np.mean(
+            [values[metric] for values in by_domain.values() if metric in values], axis=0
+        )
+        for metric in by_domain[domains[0]]
     }
     means.setdefault("forgetting", np.zeros(2))
     means["backward_transfer"] = -means["forgetting"]
-    matrix = np.zeros((len(names), len(names)))
-    for (stage, name), cell in rows.groupby(["stage", "domain"]):
-        score = metrics.balanced_accuracy(cell.label.to_numpy(), cell.probability.to_numpy())
-        matrix[stage - 1, names.index(name)] = score
+    matrix = np.zeros((len(domains), len(domains)))
+    for (stage, domain), cell in rows.groupby(["stage", "domain"]):
+        accuracy = metrics.balanced_accuracy(cell.label.to_numpy(), cell.probability.to_numpy())
+        matrix[stage - 1, domains.index(domain)] = accuracy
 
-    def gain_over(other: str) -> dict[str, Any]:
+    def gain_over(other: str) -> dict[str, object]:
         gains = {
-            n: own[n]["balanced_accuracy"] - draws[other][n]["balanced_accuracy"] for n in names
+            d: by_domain[d]["balanced_accuracy"] - draws[other][d]["balanced_accuracy"]
+            for d in domains
         }
-        mean = np.mean(list(gains.values()), axis=0)
-        return {"mean": with_interval(mean), "domains": with_intervals(gains)}
+        return {
+            "mean": with_interval(np.mean(list(gains.values()), axis=0)),
+            "domains": with_intervals(gains),
+        }
 
-    return {
-        **with_intervals(means),
-        "domains": {name: with_intervals(own[name]) for name in names},
-        "gain_over": {
-            other: gain_over(other) for other in _REFERENCES if other in draws and other != method
-        },
-        "matrix": matrix.tolist(),
-        "needs_old_data": method in NEEDS_OLD_DATA,
-        "trials_chosen": [own.method.trial for own in order.by_method.get(method, [])],
-    }
+    references = [other for other in (*_REFERENCES, *order.settings.methods) if other in draws]
+    variant = runs[0].method if runs and runs[0].method.is_variant else None
+    return MethodResults.model_validate(
+        {
+            **with_intervals(means),
+            "domains": {domain: with_intervals(by_domain[domain]) for domain in domains},
+            "gain_over": {other: gain_over(other) for other in references if other != name},
+            "matrix": matrix.tolist(),
+            "needs_old_data": any(run.needs_old_data for run in runs),
+            "trials_chosen": [run.method.trial for run in runs],
+            **({"is_variant": True, "trade_off": variant.trade_off} if variant else {}),
+        }
+    )

@@ -1,13 +1,14 @@
 """Whether uncertainty is higher on a domain that was never learned: the paper's Tables 3 and 4."""
 
+from collections import defaultdict
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from evimood.evaluation.sequential.domains import Domain
-from evimood.evaluation.sequential.passages import Passage
 from evimood.evaluation.sequential.protocol import Order
+from evimood.evaluation.sequential.results import Novelty, UnseenResults
+from evimood.evaluation.sequential.runs import SequentialRun
 from evimood.statistics.bootstrap import resampled, with_intervals
 from evimood.statistics.metrics import Metrics, ranking_metrics
 
@@ -20,44 +21,55 @@ class Unseen:
     def __init__(self, learned: Order, domain: Domain) -> None:
         self.learned, self.domain = learned, domain
 
-    @cached_property
-    def _by_method(self) -> dict[str, list[Passage]]:
-        found: dict[str, list[Passage]] = {}
-        for own, tuned in zip(self.learned.rounds, self.learned.tuned, strict=True):
-            asked = [sample[held] for sample, held in zip(own.samples, own.held_out, strict=True)]
-            asked.append(self.domain.sample(own.layout)[self.domain.is_held_out(own.seed)])
-            for name, method in tuned.items():
-                found.setdefault(name, []).append(own.passage(method, asked))
-        return found
-
     @property
-    def passages(self) -> list[Passage]:
-        return [passage for own in self._by_method.values() for passage in own]
+    def runs(self) -> list[SequentialRun]:
+        return [run for by_seed in self._by_method.values() for run in by_seed]
 
-    def summary(self) -> dict[str, Any]:
+    def results(self) -> UnseenResults:
         domains = [*self.learned.domains, self.domain]
-        parts = [(d, d.is_held_out(own.seed)) for own in self.learned.rounds for d in domains]
-        is_unseen = np.concatenate([np.full(held.sum(), d is self.domain) for d, held in parts])
-        lengths = np.concatenate([d.lengths[held] for d, held in parts])
-        subjects = np.concatenate([d.name + "/" + d.visits.subject[held] for d, held in parts])
+        tested = [
+            (d, d.dataset[d.is_held_out(r.seed)]) for r in self.learned.rounds for d in domains
+        ]
+        is_unseen = np.concatenate([np.full(len(test), d is self.domain) for d, test in tested])
+        lengths = np.concatenate([test.lengths for _, test in tested])
+        subjects = np.array(
+            [f"{d.name}/{subject}" for d, test in tested for subject in test.subjects]
+        )
         matching = _length_matching(lengths, is_unseen)
 
-        def figures(values: np.ndarray) -> dict[str, Any]:
+        def novelty(values: np.ndarray) -> Novelty:
             def statistics(weights: np.ndarray) -> Metrics:
                 matched = ranking_metrics(is_unseen, values, weights * matching)["auroc"]
                 return ranking_metrics(is_unseen, values, weights) | {"matched_auroc": matched}
 
-            sides = {"seen": values[~is_unseen], "unseen": values[is_unseen]}
-            moments = {name: [float(own.mean()), float(own.std())] for name, own in sides.items()}
-            return with_intervals(resampled(statistics, subjects.astype(str))) | moments
+            seen, unseen = (
+                (float(side.mean()), float(side.std()))
+                for side in (values[~is_unseen], values[is_unseen])
+            )
+            return Novelty(
+                **with_intervals(resampled(statistics, subjects)), seen=seen, unseen=unseen
+            )
 
         methods = {
-            method: figures(np.concatenate([a[-1] for p in own for a in p.answers("uncertainty")]))
-            for method, own in self._by_method.items()
+            method: novelty(
+                np.concatenate(
+                    [by_stage[-1] for run in runs for by_stage in run.outputs("uncertainty")]
+                )
+            )
+            for method, runs in self._by_method.items()
         }
         if lengths.any():
-            methods["length"] = figures(_length_surprise(lengths, is_unseen))
-        return {"learned": self.learned.names, "unseen": self.domain.name, "methods": methods}
+            methods["length"] = novelty(_length_surprise(lengths, is_unseen))
+        return UnseenResults(learned=self.learned.names, unseen=self.domain.name, methods=methods)
+
+    @cached_property
+    def _by_method(self) -> dict[str, list[SequentialRun]]:
+        runs = defaultdict(list)
+        for round_, tuned in zip(self.learned.rounds, self.learned.tuned, strict=True):
+            asked = [*round_.test, self.domain.dataset[self.domain.is_held_out(round_.seed)]]
+            for name, method in tuned.items():
+                runs[name].append(round_.run(method, round_.train, asked))
+        return runs
 
 
 def _length_matching(lengths: np.ndarray, is_unseen: np.ndarray) -> np.ndarray:

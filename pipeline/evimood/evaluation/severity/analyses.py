@@ -1,64 +1,58 @@
 """The data behind the paper's Figures 5 to 8 and 10, and the training curves."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from evimood.evaluation.severity.fits import Fit
+from evimood.estimators.model_files import Tensors
+from evimood.evaluation.severity.results import (
+    Curve,
+    Density,
+    ErrorByUncertainty,
+    MeanOutputs,
+    MissingRate,
+)
 from evimood.statistics.bootstrap import mean_with_interval
 from evimood.statistics.metrics import sparsification
 
-Tables = Mapping[str, pd.DataFrame]
-_CURVE = ("update", "training_loss", "validation_loss", "validation_mae")
-_CASES = (0.1, 0.4, 0.7, 1.0)  # ranks of epistemic uncertainty
-_CASE_COLUMNS = ["score", "estimate", "low", "high", "scale", "degrees", "aleatoric", "epistemic"]
+_DENSITY_RANKS = (0.1, 0.4, 0.7, 1.0)  # of epistemic uncertainty
 
 
-def of_uncertainty(tables: Tables) -> dict[str, Any]:
-    ranked = tables["evidep"].sort_values("epistemic")
-    cases = ranked.iloc[[round(share * (len(ranked) - 1)) for share in _CASES]]
-    compared = [method for method in ("evidep", "evidep/entangled") if method in tables]
-    return {
-        "error_by_uncertainty": {
-            m: _error_by_uncertainty(tables[m]) for m in ("evimood", "evidep")
-        },
-        "densities": cases[_CASE_COLUMNS].to_dict("records"),
-        "epistemic_percentiles": {
-            method: np.percentile(tables[method].epistemic, range(101)).tolist()
-            for method in compared
-        },
-    }
+def densities(rows: pd.DataFrame) -> list[Density]:
+    ranked = rows.sort_values("epistemic")
+    cases = ranked.iloc[[round(rank * (len(ranked) - 1)) for rank in _DENSITY_RANKS]]
+    return list(map(Density.model_validate, cases.to_dict("records")))
 
 
-def _error_by_uncertainty(rows: pd.DataFrame) -> dict[str, Any]:
-    """By the sum of the two variances. AUSE is in points of the scale."""
-    errors, total = (rows.estimate - rows.score).abs().to_numpy(), rows.aleatoric + rows.epistemic
-    quartiles = np.array_split(np.argsort(total.to_numpy(), kind="stable"), min(4, len(rows)))
-    subjects = rows.subject.to_numpy(str)
-    curve, oracle = sparsification(errors, total.to_numpy()), sparsification(errors, errors)
-    return {
-        "quartiles": [mean_with_interval(errors[own], subjects[own]) for own in quartiles],
-        "sparsification": curve.tolist(),
-        "oracle": oracle.tolist(),
-        "ause": float((curve - oracle).mean()),
-        "random_ause": float((errors.mean() - oracle).mean()),
-    }
+def error_by_uncertainty(rows: pd.DataFrame) -> ErrorByUncertainty:
+    errors, subjects = (rows.estimate - rows.score).abs().to_numpy(), rows.subject.to_numpy(str)
+    variances = (rows.aleatoric + rows.epistemic).to_numpy()
+    quartiles = np.array_split(np.argsort(variances, kind="stable"), min(4, len(rows)))
+    curve, oracle = sparsification(errors, variances), sparsification(errors, errors)
+    return ErrorByUncertainty(
+        quartiles=[mean_with_interval(errors[visits], subjects[visits]) for visits in quartiles],
+        sparsification=curve.tolist(),
+        oracle=oracle.tolist(),
+        ause=(curve - oracle).mean(),
+        random_ause=(errors.mean() - oracle).mean(),
+    )
 
 
-def under_missing_input(rate: float, tables: Tables) -> dict[str, Any]:
-    def means(rows: pd.DataFrame) -> dict[str, float]:
+def under_missing_input(rate: float, tables: Mapping[str, pd.DataFrame]) -> MissingRate:
+    def means(rows: pd.DataFrame) -> MeanOutputs:
         columns = rows.assign(mae=(rows.estimate - rows.score).abs(), width=rows.high - rows.low)
-        return columns[["mae", "width", "aleatoric", "epistemic"]].mean().dropna().to_dict()
+        return MeanOutputs(**columns[list(MeanOutputs.model_fields)].mean().dropna())
 
-    return {"rate": rate, "methods": {method: means(rows) for method, rows in tables.items()}}
+    return MissingRate(rate=rate, methods={method: means(rows) for method, rows in tables.items()})
 
 
-def curves(fits: Sequence[Fit]) -> list[dict[str, Any]]:
-    """For each network of the saved model."""
-    found = []
-    for history in (fit.read("history") for fit in fits):
-        columns = np.where(np.isnan(history["curve"]), None, history["curve"]).T.tolist()  # type: ignore[call-overload]
-        found.append({**dict(zip(_CURVE, columns, strict=True)), "best": int(history["best"])})
-    return found
+def training_curve(history: Tensors) -> Curve:
+    update, training_loss, validation_loss, validation_mae = history["curve"].T.tolist()
+    return Curve(
+        update=update,
+        training_loss=[None, *training_loss[1:]],  # the first checkpoint is untrained
+        validation_loss=validation_loss,
+        validation_mae=validation_mae,
+        best=int(history["best"]),
+    )

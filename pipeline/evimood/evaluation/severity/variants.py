@@ -1,25 +1,39 @@
 """The networks that are trained beside `evidep`, each under the name of its method."""
 
 from evimood.errors import EvimoodError
-from evimood.settings.ablations import EVIDEP_ABLATIONS, EVIDEP_SWEEPS, INTERVAL_METHODS
+from evimood.settings.ablations import (
+    EVIDEP_ABLATIONS,
+    EVIDEP_SWEEPS,
+    INTERVAL_METHODS,
+    Changes,
+)
 from evimood.settings.base import changed
 from evimood.settings.severity import SeveritySettings
 
-DETERMINISTIC = "evidep/deterministic"
+
+def ablation_method(ablation: str) -> str:
+    return f"evidep/{ablation}"
+
+
+def sweep_method(sweep: str, value: float) -> str:
+    return f"evidep/{sweep}={value:g}"
+
+
+DETERMINISTIC, ENTANGLED = ablation_method("deterministic"), ablation_method("entangled")
 
 
 def variants(settings: SeveritySettings) -> dict[str, SeveritySettings]:
     ablations = [*settings.ablations, *["deterministic"] * settings.missing_rates]
-    changes = {
+    changes: dict[str, Changes] = {
         "evidep": {},
         **{name: INTERVAL_METHODS[name] for name in settings.interval_methods},
-        **{f"evidep/{name}": EVIDEP_ABLATIONS[name] for name in ablations},
+        **{ablation_method(name): EVIDEP_ABLATIONS[name] for name in ablations},
     }
     for name in settings.sweeps:
         key, values = EVIDEP_SWEEPS[name]
-        changes |= {f"evidep/{name}={value:g}": {key: value} for value in values}
+        changes |= {sweep_method(name, value): {key: value} for value in values}
     try:
-        return {method: changed(settings, own) for method, own in changes.items()}
+        return {method: changed(settings, change) for method, change in changes.items()}
     except ValueError:
         raise EvimoodError(
             "severity.sweeps: the widths 32 to 256 cannot be shared among severity.network.heads. "

@@ -1,8 +1,13 @@
 """Adaptation between pairs, unseen domains, and privacy."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
+from evimood.evaluation.sequential.results import (
+    CohortResults,
+    Membership,
+    OrderResults,
+    UnseenResults,
+)
 from evimood.reporting import figures
 from evimood.reporting.blocks import (
     Block,
@@ -15,17 +20,17 @@ from evimood.reporting.blocks import (
     share,
     text,
 )
-from evimood.reporting.sequential.orders import Summary, per_domain, shown_name
+from evimood.reporting.sequential.orders import per_domain, shown_name
 from evimood.reporting.wording import listed
 
-_TESTS = {
-    "loss": "Loss test",
-    "leverage": "Leverage test",
-    "step_loss": "Loss test on the difference",
-    "step_leverage": "Leverage test on the difference",
-}
+_TESTS = (
+    "Loss test",
+    "Leverage test",
+    "Loss test on the difference",
+    "Leverage test on the difference",
+)
 _TEST_COLUMNS = [
-    c for title in _TESTS.values() for c in (Column(f"{title}: AUROC"), share(f"{title}: TPR", 1))
+    c for title in _TESTS for c in (Column(f"{title}: AUROC"), share(f"{title}: TPR", 1))
 ]
 _TEST_CAPTION = (
     "Someone holds the model, and one person's features and label, and asks whether that person "
@@ -35,48 +40,52 @@ _TEST_CAPTION = (
 )
 
 
-def _test_cells(found: dict[str, Any]) -> list[float | None]:
+def _test_cells(audit: Membership) -> list[float | None]:
     return [
-        (found[test] or {}).get(key) for test in _TESTS for key in ("auroc", "true_positive_rate")
+        cell
+        for test in audit.tests
+        for cell in ((test.auroc, test.true_positive_rate) if test else (None, None))
     ]
 
 
-def membership(name: str, own: Summary) -> Iterator[Block]:
+def membership(name: str, order: OrderResults) -> Iterator[Block]:
     yield Heading("Privacy")
     yield Table(
         f"{name}-membership",
         "Telling training subjects from held-out ones",
         _TEST_CAPTION,
         [text("Method"), *_TEST_COLUMNS],
-        [[shown_name(method), *_test_cells(found)] for method, found in own["membership"].items()],
+        [[shown_name(method), *_test_cells(audit)] for method, audit in order.membership.items()],
     )
 
 
-def cohorts(studies: Sequence[Summary]) -> Iterator[Block]:
+def cohorts(studies: Sequence[CohortResults]) -> Iterator[Block]:
     yield Heading("Privacy of small sites", "cohorts")
     if not studies:
         yield not_run("Membership tests on small cohorts", "sequential.cohorts: [20, 40, 80]")
-    for number, own in enumerate(studies, 1):
+    for number, study in enumerate(studies, 1):
         yield Table(
             f"cohorts-{number}",
-            f"Cohorts drawn from {listed(own['domains'])}",
+            f"Cohorts drawn from {listed(study.domains)}",
             "Each cohort is learned after the other domains. Balanced accuracy is on its domain's "
             f"held-out subjects, and shows what protection costs. {_TEST_CAPTION}",
             [text("Method"), count("Subjects"), Column("Balanced accuracy"), *_TEST_COLUMNS],
             [
-                [shown_name(r["method"]), r["size"], r["balanced_accuracy"], *_test_cells(r)]
-                for r in own["rows"]
+                [shown_name(r.method), r.size, r.balanced_accuracy, *_test_cells(r)]
+                for r in study.rows
             ],
         )
 
 
-def pairs(studies: Sequence[Summary]) -> Iterator[Block]:
+def pairs(studies: Sequence[OrderResults]) -> Iterator[Block]:
     yield Heading("Against domain adaptation", "pairs")
     if not studies:
         yield not_run("MME, DANN and DALN (Figure 2)", "sequential.pairs: [[SOURCE, TARGET]]")
-    for number, own in enumerate(studies, 1):
-        source, target = (domain["name"] for domain in own["domains"])
-        methods = {m + "*" * found["needs_old_data"]: found for m, found in own["methods"].items()}
+    for number, order in enumerate(studies, 1):
+        source, target = order.names
+        methods = {
+            m + "*" * results.needs_old_data: results for m, results in order.methods.items()
+        }
         yield Figure(
             f"pair-{number}",
             f"From {source} to {target} (the paper's Figure 2)",
@@ -86,8 +95,8 @@ def pairs(studies: Sequence[Summary]) -> Iterator[Block]:
                 figures.forest(
                     f"{role}: {domain}",
                     {
-                        m: found["domains"][domain]["balanced_accuracy"]
-                        for m, found in methods.items()
+                        m: results.domains[domain].balanced_accuracy
+                        for m, results in methods.items()
                     },
                     "Balanced accuracy",
                     0.5,
@@ -96,21 +105,20 @@ def pairs(studies: Sequence[Summary]) -> Iterator[Block]:
             ],
         )
         yield from per_domain(
-            f"pair-{number}-measures", f"From {source} to {target}", own["methods"]
+            f"pair-{number}-measures", f"From {source} to {target}", order.methods
         )
 
 
-def unseen(studies: Sequence[Summary]) -> Iterator[Block]:
+def unseen(studies: Sequence[UnseenResults]) -> Iterator[Block]:
     yield Heading("Unseen domains", "unseen")
     if not studies:
         yield not_run(
             "Uncertainty on an unseen domain (Tables 3 and 4)", "sequential.leave_one_out: true"
         )
-    for number, own in enumerate(studies, 1):
+    for number, study in enumerate(studies, 1):
         yield Table(
             f"unseen-{number}",
-            f"{own['unseen']}, after learning {listed(own['learned'])} (the paper's Tables 3 and "
-            "4)",
+            f"{study.unseen}, after learning {listed(study.learned)} (the paper's Tables 3 and 4)",
             "Whether uncertainty is higher on the unseen domain than on the learned ones' held-out "
             "visits. The matched figure weighs visits so that both sides have the same lengths; "
             "`length` uses a text's length alone. Brackets hold 95% intervals.",
@@ -125,12 +133,12 @@ def unseen(studies: Sequence[Summary]) -> Iterator[Block]:
             [
                 [
                     shown_name(method),
-                    *m["seen"],
-                    *m["unseen"],
-                    m["auroc"],
-                    m["aupr"],
-                    m["matched_auroc"],
+                    *m.seen,
+                    *m.unseen,
+                    m.auroc,
+                    m.aupr,
+                    m.matched_auroc,
                 ]
-                for method, m in own["methods"].items()
+                for method, m in study.methods.items()
             ],
         )

@@ -1,11 +1,15 @@
 """One order of domains: the paper's Tables 1 and 2 and Figures 3 and 4, and the stage matrices."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from evimood.evaluation.sequential.results import (
+    MethodResults,
+    OrderResults,
+)
 from evimood.reporting import figures
 from evimood.reporting.blocks import (
     Block,
+    Cell,
     Column,
     Figure,
     Heading,
@@ -17,8 +21,6 @@ from evimood.reporting.blocks import (
 )
 from evimood.reporting.wording import BRACKETS, counted, verdict, with_ci
 
-Summary = dict[str, Any]
-
 PER_DOMAIN = {
     **{"accuracy": "ACC", "ppv": "PRE", "sensitivity": "REC", "specificity": "SPE", "f1": "F1"},
     **{"macro_f1": "Macro-F1", "balanced_accuracy": "Balanced accuracy"},
@@ -27,45 +29,57 @@ PER_DOMAIN = {
 _MATRICES = ("evimood", "udil-dd", "fine-tune", "pooled")
 
 
-def finding(own: Summary) -> str:
-    ours = own["methods"]["evimood"]
-    gains = {name: gain["mean"] for name, gain in ours["gain_over"].items()}
-    forgetting = f", and forgetting is {with_ci(ours['forgetting'])}" * (len(own["domains"]) > 1)
+def finding(order: OrderResults) -> str:
+    ours = order.methods["evimood"]
+    gains = {name: gain.mean for name, gain in ours.gain_over.items()}
+    forgetting = f", and forgetting is {with_ci(ours.forgetting)}" * (len(order.domains) > 1)
     return (
-        f"After {counted(len(own['domains']), 'domain')}, the mean balanced accuracy is "
-        f"**{with_ci(ours['balanced_accuracy'])}**, where chance is 0.50{forgetting}. "
+        f"After {counted(len(order.domains), 'domain')}, the mean balanced accuracy is "
+        f"**{with_ci(ours.balanced_accuracy)}**, where chance is 0.50{forgetting}. "
         f"The model **{verdict(gains['udil-dd'])} UDIL-DD**, with a gain of "
         f"{with_ci(gains['udil-dd'])}. It {verdict(gains['pooled'])} training on all the "
         f"data together, with a gain of {with_ci(gains['pooled'])}."
     )
 
 
-def concerns(own: Summary) -> Iterator[str]:
-    for domain in own["domains"]:
-        name = domain["name"]
-        if domain["too_few_to_protect"]:
-            least = own["settings"]["protection"]["least_per_class"]
+def user_findings(order: OrderResults) -> Iterator[str]:
+    for name in order.settings.methods:
+        method, gain = order.methods[name], order.methods[name].gain_over["udil-dd"].mean
+        yield (
+            f"Your method **{name}** has a mean balanced accuracy of "
+            f"{with_ci(method.balanced_accuracy)}. It **{verdict(gain)} UDIL-DD**, with a gain of "
+            f"{with_ci(gain)}."
+            + " It is fitted again on the earlier domains' data."
+            * method.needs_old_data
+        )
+
+
+def concerns(order: OrderResults) -> Iterator[str]:
+    for domain in order.domains:
+        name = domain.name
+        if domain.too_few_to_protect:
+            least = order.settings.protection.least_per_class
             yield (
                 f"{name} has under {least} training subjects of one label, so evimood learned "
                 "nothing from it."
             )
-        elif own["methods"]["evimood"]["domains"][name]["balanced_accuracy"][1] <= 0.5:
+        elif order.methods["evimood"].domains[name].balanced_accuracy.low <= 0.5:
             yield f"On {name}, the model is not clearly better than chance."
-        if domain["shares_people"]:
+        if domain.shares_people:
             yield f"The official split of {name} puts some people on both sides."
 
 
-def main_methods(own: Summary) -> dict[str, Any]:
-    return {name: m for name, m in own["methods"].items() if not name.startswith("udil-dd/")}
+def main_methods(order: OrderResults) -> dict[str, MethodResults]:
+    return {name: m for name, m in order.methods.items() if not m.is_variant}
 
 
 def shown_name(method: str) -> str:
     return f"{method} (reconstruction)" if method == "dil-mdd" else method
 
 
-def results(name: str, own: Summary) -> Iterator[Block]:
-    domains, methods = [d["name"] for d in own["domains"]], main_methods(own)
-    seeds = f"From {counted(len(own['settings']['seeds']), 'split')}."
+def results(name: str, order: OrderResults) -> Iterator[Block]:
+    domains, methods = order.names, main_methods(order)
+    seeds = f"From {counted(len(order.settings.seeds), 'split')}."
     yield Table(
         f"{name}-domains",
         "The domains, in the order learned",
@@ -77,14 +91,14 @@ def results(name: str, own: Summary) -> Iterator[Block]:
         ],
         [
             [
-                d["name"],
-                d["label"],
-                ", ".join(d["modalities"]),
-                d["training_subjects"],
-                d["tested_visits"],
-                d["tested_positive"],
+                d.name,
+                d.label,
+                ", ".join(d.modalities),
+                d.training_subjects,
+                d.tested_visits,
+                d.tested_positive,
             ]
-            for d in own["domains"]
+            for d in order.domains
         ],
     )
     yield Table(
@@ -103,32 +117,35 @@ def results(name: str, own: Summary) -> Iterator[Block]:
         [
             [
                 shown_name(method),
-                m["balanced_accuracy"],
-                m["forgetting"],
-                m["backward_transfer"][0],
-                *(m["auroc"], m.get("error_auroc"), "yes" if m["needs_old_data"] else "no"),
+                m.balanced_accuracy,
+                m.forgetting,
+                m.backward_transfer.value,
+                *(m.auroc, m.error_auroc, "yes" if m.needs_old_data else "no"),
             ]
             for method, m in methods.items()
         ],
     )
-    ours = methods["evimood"]["gain_over"]
+    ours = methods["evimood"].gain_over
+    by_domain: list[list[Cell]] = [
+        [d, *(gain.domains[d] for gain in ours.values())] for d in domains
+    ]
     yield Table(
         f"{name}-gains",
         "Paired differences",
         f"The balanced accuracy of evimood less the other's, on the same visits. {seeds} "
         f"{BRACKETS}",
         [text("Domain"), *(Column(f"Gain over {other}", 3) for other in ours)],
-        [
-            *([domain, *(gain["domains"][domain] for gain in ours.values())] for domain in domains),
-            ["Mean", *(gain["mean"] for gain in ours.values())],
-        ],
+        [*by_domain, ["Mean", *(gain.mean for gain in ours.values())]],
     )
     yield Figure(
         f"{name}-stages",
         "Balanced accuracy after each stage",
         "Chance is 0.50, and italic cells are domains not yet learned. A column that fades below "
         f"its first bold cell is being forgotten. {seeds}",
-        [figures.stage_matrix(method, methods[method]["matrix"], domains) for method in _MATRICES],
+        [
+            figures.stage_matrix(method, methods[method].matrix, domains)
+            for method in (*_MATRICES, *order.settings.methods)
+        ],
     )
     if len(domains) > 1:
         yield Figure(
@@ -138,7 +155,7 @@ def results(name: str, own: Summary) -> Iterator[Block]:
             [
                 figures.forest(
                     domain,
-                    {n: m["domains"][domain]["forgetting"] for n, m in methods.items()},
+                    {n: m.domains[domain].forgetting for n, m in methods.items()},
                     "Balanced accuracy lost",
                     0,
                 )
@@ -148,14 +165,14 @@ def results(name: str, own: Summary) -> Iterator[Block]:
     yield from per_domain(
         f"{name}-measures", "Every measure after the last domain (the paper's Table 1)", methods
     )
-    if not own["settings"]["comparisons"]:
+    if not order.settings.comparisons:
         yield not_run(
             "DIL-MDD, replay, EWC, LwF and the other comparisons", "sequential.comparisons: all"
         )
 
 
-def per_domain(name: str, title: str, methods: dict[str, Any]) -> Iterator[Table]:
-    domains = list(next(iter(methods.values()))["domains"])
+def per_domain(name: str, title: str, methods: dict[str, MethodResults]) -> Iterator[Table]:
+    domains = list(next(iter(methods.values())).domains)
     yield Table(
         name,
         title,
@@ -163,17 +180,19 @@ def per_domain(name: str, title: str, methods: dict[str, Any]) -> Iterator[Table
         f"are as if both labels were equally common. {BRACKETS}",
         [text("Domain"), text("Method"), *map(share, PER_DOMAIN.values())],
         [
-            [domain, shown_name(method), *(m["domains"][domain][key] for key in PER_DOMAIN)]
+            [domain, shown_name(method), *(getattr(m.domains[domain], key) for key in PER_DOMAIN)]
             for domain in domains
             for method, m in methods.items()
         ],
     )
 
 
-def ablations(name: str, own: Summary) -> Iterator[Block]:
-    variants = {m: found for m, found in own["methods"].items() if m.startswith("udil-dd/")}
-    sweep = {float(m.partition("=")[2]): variants.pop(m) for m in list(variants) if "weight=" in m}
-    domains = [domain["name"] for domain in own["domains"]]
+def ablations(name: str, order: OrderResults) -> Iterator[Block]:
+    variants = {
+        name: m for name, m in order.methods.items() if m.is_variant and m.trade_off is None
+    }
+    sweep = {m.trade_off: m for m in order.methods.values() if m.trade_off is not None}
+    domains = order.names
     yield Heading("Ablations of UDIL-DD")
     if variants:
         yield Table(
@@ -190,11 +209,11 @@ def ablations(name: str, own: Summary) -> Iterator[Block]:
             [
                 [
                     method,
-                    m["balanced_accuracy"],
-                    m["gain_over"].get("udil-dd", {}).get("mean"),
-                    *(m["domains"][domain]["f1"][0] for domain in domains),
+                    m.balanced_accuracy,
+                    m.gain_over["udil-dd"].mean if m.is_variant else None,
+                    *(m.domains[domain].figure("f1").value for domain in domains),
                 ]
-                for method, m in (variants | {"udil-dd": own["methods"]["udil-dd"]}).items()
+                for method, m in (variants | {"udil-dd": order.methods["udil-dd"]}).items()
             ],
         )
     else:
@@ -210,7 +229,7 @@ def ablations(name: str, own: Summary) -> Iterator[Block]:
             figures.lines(
                 PER_DOMAIN[key],
                 {
-                    d: (list(sweep), [m["domains"][d][key][0] for m in sweep.values()])
+                    d: (list(sweep), [m.domains[d].figure(key).value for m in sweep.values()])
                     for d in domains
                 },
                 xlabel="Weight",

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from evimood.reporting.blocks import Block, Heading, Paragraph, not_run
 from evimood.reporting.severity import accuracy, network, uncertainty
-from evimood.reporting.severity.results import SeverityResults
+from evimood.reporting.severity.report import SeverityReport
 from evimood.reporting.wording import counted, listed
 
 METHODS = Paragraph(
@@ -16,23 +16,25 @@ METHODS = Paragraph(
 )
 
 
-def blocks(studies: Sequence[SeverityResults], skipped: Mapping[str, str]) -> Iterator[Block]:
+def blocks(studies: Sequence[SeverityReport], skipped: Mapping[str, str]) -> Iterator[Block]:
     yield METHODS if studies else not_run("The severity study", "severity.corpora: [NAME]")
     for name, reason in skipped.items():
         yield from (Heading(name, f"severity-{name}"), Paragraph(f"Not run, because {reason}."))
-    for own in studies:
-        yield Heading(own.name, f"severity-{own.name}")
-        yield Paragraph(own.finding)
-        yield from (Paragraph(concern, "warning") for concern in own.concerns)
-        left_out = [f"{counted(n, 'visit')} with {why}" for why, n in own["left_out"].items()]
+    for report in studies:
+        yield Heading(report.name, f"severity-{report.name}")
+        yield from map(Paragraph, [report.finding, *report.user_findings])
+        yield from (Paragraph(concern, "warning") for concern in report.concerns)
+        left_out = [
+            f"{counted(n, 'visit')} with {why}" for why, n in report.results.left_out.items()
+        ]
         yield Paragraph(
-            f"{own.scale.title} from {listed(own['modalities'])}"
-            f"{', with a fine-tuned encoder' * own['fine_tuned']}, {own.protocol}, with "
-            f"{counted(len(own['settings']['seeds']), 'seed')}. Left out: {listed(left_out)}.",
+            f"{report.scale.title} from {listed(report.results.modalities)}"
+            f"{', with a fine-tuned encoder' * report.results.fine_tuned}, {report.protocol}, with "
+            f"{counted(len(report.results.settings.seeds), 'seed')}. Left out: {listed(left_out)}.",
             "quiet",
         )
-        yield from accuracy.all_blocks(own)
-        yield from uncertainty.against_error(own)
-        yield from (uncertainty.disentanglement(own), uncertainty.missing_input(own))
-        yield from network.ablations(own)
-        yield from network.training(own)
+        yield from accuracy.all_blocks(report)
+        yield from uncertainty.against_error(report)
+        yield from (uncertainty.disentanglement(report), uncertainty.missing_input(report))
+        yield from network.ablations(report)
+        yield from network.training(report)

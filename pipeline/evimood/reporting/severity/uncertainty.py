@@ -4,82 +4,85 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from evimood.evaluation.severity.variants import DETERMINISTIC, ENTANGLED
 from evimood.reporting import figures
 from evimood.reporting.blocks import Block, Figure, Heading, not_run
-from evimood.reporting.severity.results import SeverityResults
+from evimood.reporting.severity.report import HeldOutReport, SeverityReport
 from evimood.reporting.wording import percent
 
 _QUARTILES = ("most certain", "second", "third", "least certain")
 
 
-def against_error(own: SeverityResults) -> Iterator[Block]:
-    by_method = own["error_by_uncertainty"].items()
+def against_error(report: HeldOutReport) -> Iterator[Block]:
+    by_method = report.results.error_by_uncertainty.items()
     yield Heading("Uncertainty")
     yield Figure(
-        f"{own.name}-quartiles",
+        f"{report.name}-quartiles",
         "Error by quartile of uncertainty (the paper's Figure 5)",
         "Uncertainty is the sum of the two variances. If it is informative, the error grows from "
-        f"top to bottom. Bars are 95% intervals. {own.n}",
+        f"top to bottom. Bars are 95% intervals. {report.sample_size}",
         [
             figures.forest(
-                method, dict(zip(_QUARTILES, found["quartiles"], strict=False)), "MAE, points"
+                method, dict(zip(_QUARTILES, analysis.quartiles, strict=False)), "MAE, points"
             )
-            for method, found in by_method
+            for method, analysis in by_method
         ],
     )
     panels = []
-    for method, found in by_method:
-        curve = found["sparsification"]
+    for method, analysis in by_method:
+        curve = analysis.sparsification
         x = np.arange(len(curve)) * 100 / len(curve)
         series = {
             "by uncertainty": curve,
-            "by true error": found["oracle"],
+            "by true error": analysis.oracle,
             "at random": [curve[0]] * len(x),
         }
         panels.append(
             figures.lines(
-                f"{method}: AUSE {found['ause']:.2f}, at random {found['random_ause']:.2f}",
+                f"{method}: AUSE {analysis.ause:.2f}, at random {analysis.random_ause:.2f}",
                 {name: (x, y) for name, y in series.items()},
                 xlabel="Visits set aside, %",
                 ylabel="MAE of the rest, points",
             )
         )
     yield Figure(
-        f"{own.name}-sparsification",
+        f"{report.name}-sparsification",
         "Sparsification (the paper's Figure 6)",
         "The error that is left as the least certain visits are set aside. AUSE is the mean gap to "
-        f"the best possible order, in points; lower is better. {own.n}",
+        f"the best possible order, in points; lower is better. {report.sample_size}",
         panels,
     )
     yield Figure(
-        f"{own.name}-densities",
+        f"{report.name}-densities",
         "Predictive densities of evidep (the paper's Figure 7)",
         "Four visits, from low to the highest epistemic variance. The shade is the "
-        f"{percent(own['nominal_coverage'])} interval and the dashed line the true outcome.",
+        f"{percent(report.results.nominal_coverage)} interval and the dashed line the true "
+        "outcome.",
         [
             figures.density(
-                f"Aleatoric {case['aleatoric']:.3g}, epistemic {case['epistemic']:.3g}",
+                f"Aleatoric {case.aleatoric:.3g}, epistemic {case.epistemic:.3g}",
                 case,
-                own.scale,
+                report.scale,
             )
-            for case in own["densities"]
+            for case in report.results.densities
         ],
     )
 
 
-def disentanglement(own: SeverityResults) -> Block:
-    if "evidep/entangled" not in own["epistemic_percentiles"]:
+def disentanglement(report: HeldOutReport) -> Block:
+    if ENTANGLED not in report.results.epistemic_percentiles:
         return not_run(
             "Uncertainty without disentanglement (Figure 8)", "severity.ablations: [entangled]"
         )
     series = {
-        method: (values, range(101)) for method, values in own["epistemic_percentiles"].items()
+        method: (values, range(101))
+        for method, values in report.results.epistemic_percentiles.items()
     }
     return Figure(
-        f"{own.name}-disentanglement",
+        f"{report.name}-disentanglement",
         "Epistemic uncertainty with and without disentanglement (the paper's Figure 8)",
         "The paper finds that an entangled model crowds near zero, so its curve would rise first. "
-        + own.n,
+        + report.sample_size,
         [
             figures.lines(
                 "Cumulative distribution",
@@ -91,25 +94,24 @@ def disentanglement(own: SeverityResults) -> Block:
     )
 
 
-def missing_input(own: SeverityResults) -> Block:
-    if not (rates := own["missing_rates"]):
+def missing_input(report: SeverityReport) -> Block:
+    if not (rates := report.results.missing_rates):
         return not_run("Missing input (Figure 10)", "severity.missing_rates: true")
 
     def panel(title: str, key: str, unit: str) -> str:
-        names = [
-            m
-            for m in ("evimood", "evidep", "evidep/deterministic")
-            if key in rates[0]["methods"][m]
-        ]
-        x = [100 * row["rate"] for row in rates]
-        series = {name: (x, [row["methods"][name][key] for row in rates]) for name in names}
+        x = [100 * row.rate for row in rates]
+        series = {
+            method: (x, [getattr(row.methods[method], key) for row in rates])
+            for method in ("evimood", "evidep", DETERMINISTIC)
+            if getattr(rates[0].methods[method], key) is not None
+        }
         return figures.lines(title, series, xlabel="Steps removed, %", ylabel=unit)
 
     return Figure(
-        f"{own.name}-missing",
+        f"{report.name}-missing",
         "With input removed (the paper's Figure 10)",
         "Each modality of each held-out visit loses steps at random, and keeps at least one. A "
-        f"model that knows its limits grows less certain. Values are means. {own.n}",
+        f"model that knows its limits grows less certain. Values are means. {report.sample_size}",
         [
             panel("Error", "mae", "MAE, points"),
             panel("Aleatoric uncertainty", "aleatoric", "Variance, points²"),

@@ -1,0 +1,1 @@
+"""Visits as models see them: their outcomes, timelines and summaries."""

@@ -1,0 +1,1 @@
+"""Classifiers that learn one domain at a time: UDIL-DD, the default method and comparisons."""

@@ -1,0 +1,1 @@
+"""Estimating a score: EviDep, the default method and the baselines."""

@@ -1,0 +1,53 @@
+"""The default method as a scikit-learn estimator."""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evimood.datasets.visits import VisitDataset
+from evimood.estimators.severity.baselines import LinearInputs
+from evimood.estimators.severity.ensemble import Ensemble, fit_ensemble
+from evimood.estimators.severity.evidep import EviDepRegressor, NetworkRegressor
+from evimood.estimators.severity.outputs import NetworkOutputs
+from evimood.statistics.calibration import Forecast
+
+
+class EvimoodRegressor(NetworkRegressor):
+    """The method `evimood`: an EviDep network for each inner fold, stacked with ridge regressions
+    and the median. Its interval is cross-conformal. It takes the arguments of `EviDepRegressor`.
+    """
+
+    def fit(self, visits: VisitDataset, y: ArrayLike | None = None) -> Self:
+        """Visits with no outcome are left out."""
+        train = self._training_visits(visits, y).at_rate(self.settings.segments.steps_per_second)
+        self.members_ = [
+            member.fit(train[~is_held], validation=train[is_held])
+            for member, is_held in self.members(train)
+        ]
+        self.ensemble_ = self.stack(train, [member.validation_outputs_ for member in self.members_])
+        return self
+
+    def members(self, train: VisitDataset) -> Iterator[tuple[EviDepRegressor, np.ndarray]]:
+        """Each unfitted network, and which visits it validates on. They can be fitted apart."""
+        folds = self.folds(train)
+        for fold in range(self.inner_folds):
+            seed = self.random_state * self.inner_folds + fold
+            yield EviDepRegressor(**self.get_params() | {"random_state": seed}), folds == fold
+
+    def stack(self, train: VisitDataset, validation_outputs: Sequence[NetworkOutputs]) -> Ensemble:
+        """The rest of the fit, from what each member gave its validation visits."""
+        folds = self.folds(train)
+        order = np.argsort(np.argsort(folds, kind="stable"))
+        out_of_fold = {
+            name: np.concatenate([outputs[name] for outputs in validation_outputs])[order]
+            for name in ("estimate", "uncertainty")
+        }
+        return fit_ensemble(out_of_fold, train, folds)
+
+    def _forecast(self, visits: VisitDataset) -> Forecast:
+        visits = visits.at_rate(self.settings.segments.steps_per_second)
+        networks = [member.outputs(visits) for member in self.members_]
+        inputs = LinearInputs.of(visits, self.ensemble_.summary_widths)
+        return self.ensemble_.forecasts(networks, inputs)["evimood"]

@@ -1,0 +1,141 @@
+"""The typed results of a severity experiment. Written as JSON, they are its summary.json."""
+
+from typing import Annotated, Literal
+
+from evimood.estimators.records import Record, without_keys
+from evimood.evaluation.results import Detection
+from evimood.settings.scales import Scale
+from evimood.settings.severity import SeveritySettings
+from evimood.statistics.bootstrap import Estimate
+
+
+class Gains(Record):
+    """A reference's figure less this method's, on the same visits, so above 0 is better."""
+
+    mae: Estimate
+    rmse: Estimate
+    brier: Estimate | None = None
+    interval_score: Estimate | None = None
+
+
+class MethodResults(Detection):
+    mae: Estimate
+    rmse: Estimate
+    ccc: Estimate | None
+    r2: Estimate | None
+    bias: Estimate
+    coverage: Estimate | None = None
+    width: Estimate | None = None
+    interval_score: Estimate | None = None
+    gain_over: dict[str, Gains]  # by reference
+    p_value: float  # of a permutation test against the median
+    coverage_by_level: list[tuple[float, float]] = []  # nominal and observed
+    reliability: list[tuple[float, float]] = []  # the stated probability, and the share positive
+
+    def gain(self, reference: str, metric: str) -> Estimate | None:
+        return getattr(self.gain_over.get(reference), metric, None)
+
+
+class Subgroup(Record):
+    by: Literal["gender", "severity"]
+    group: str
+    subjects: int
+    mae: Estimate
+    bias: Estimate
+    coverage: Estimate
+    width: Estimate
+
+
+class ErrorByUncertainty(Record):
+    """Uncertainty is the sum of the two variances. AUSE is in points of the scale."""
+
+    quartiles: list[Estimate]  # the MAE of each, from the most certain
+    sparsification: list[float]
+    oracle: list[float]
+    ause: float
+    random_ause: float
+
+
+class Density(Record):
+    """One visit's predictive Student-t."""
+
+    score: float
+    estimate: float
+    low: float
+    high: float
+    scale: float
+    degrees: float
+    aleatoric: float
+    epistemic: float
+
+
+class Curve(Record):
+    """One network's training, with an item for each checkpoint."""
+
+    update: list[float]
+    training_loss: list[float | None]
+    validation_loss: list[float]
+    validation_mae: list[float]
+    best: int
+
+
+class MeanOutputs(Record):
+    mae: float
+    width: float | None = None
+    aleatoric: float | None = None
+    epistemic: float | None = None
+
+
+class MissingRate(Record):
+    rate: float
+    methods: dict[str, MeanOutputs]
+
+
+class HeldOutResults(Record):
+    """What any held-out predictions of the main methods show."""
+
+    corpora: list[str]
+    calibration_subjects: int
+    scale: Scale
+    nominal_coverage: float
+    subjects_needed: int  # to calibrate an interval at that coverage
+    tested_subjects: int
+    tested_visits: int
+    tested_positive: int | None
+    methods: dict[str, MethodResults]
+    subgroups: dict[str, list[Subgroup]]  # by method
+    evidence_shares: dict[str, float]
+    error_by_uncertainty: dict[str, ErrorByUncertainty]  # by method
+    densities: list[Density]
+    epistemic_percentiles: dict[str, list[float]]  # by method
+
+
+class SeverityResults(HeldOutResults):
+    """Of a study's experiment."""
+
+    format: str
+    shares_people: bool
+    modalities: list[str]
+    fine_tuned: bool
+    held_out_split: str | None
+    settings: Annotated[SeveritySettings, without_keys("corpora", "transfers")]
+    subjects: int
+    left_out: dict[str, int]  # visits, by reason
+    blend: dict[str, float]  # the stacking weights
+    curves: list[Curve]  # of the saved model's networks
+    missing_rates: list[MissingRate]
+
+
+class Recalibration(Record):
+    """By cross-validation."""
+
+    coverage: float
+    width: float
+
+
+class ExternalResults(HeldOutResults):
+    """Of `evimood evaluate`."""
+
+    offered_visits: int
+    declined: dict[str, int]  # visits, by reason
+    recalibrated: Recalibration | None = None
