@@ -19,5 +19,6 @@ from .study.checking import check as check
 from .study.cleaning import clean as clean
 from .study.creating import init as init
 from .study.loading import load as load
+from .study.running import run as run
 
 __version__: str
