@@ -2,10 +2,14 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run test lint wheel-check install lock
+.PHONY: run quick test lint wheel-check install lock
 
 run: install
 	"$(BIN)/dvc" repro
+
+# About a minute, with no downloads or servers. tests/support/quick.py lists what is left out.
+quick: install
+	"$(BIN)/pytest" --quick --numprocesses 2 --dist loadfile --durations 5
 
 test: install
 	"$(BIN)/pytest" --numprocesses 2 --dist loadfile

@@ -6,19 +6,29 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import evimood
+from support.quick import QuickTier
 
 settings.register_profile(
-    "quick",
+    "repeatable",
     derandomize=True,
     max_examples=60,
     deadline=None,
     database=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
-settings.load_profile("quick")
+settings.load_profile("repeatable")
 
 # dvc.yaml calls `evimood` by name.
 os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only tests with no downloads or servers")
+
+
+def pytest_configure(config):
+    if config.getoption("quick"):
+        config.pluginmanager.register(QuickTier())
 
 
 @pytest.fixture
