@@ -44,7 +44,7 @@ def demo(scratch, _, clip):
     words.write_text("I have not slept well this week.", encoding="utf-8")
     model = "models/severity/interviews-en/model"
     for title, file in ("a sentence", words), ("the clip", clip):
-        show(f"extract {title}", "evimood", "extract", file, "--out", "own", cwd=study)
+        show(f"extract {title}", "evimood", "extract", file, "--out", "loose", cwd=study)
     show("predict both", "evimood", "predict", model, clip, words, cwd=study)
     show_python("the same in Python", f"predict({model!r}, {[str(clip), str(words)]})", study)
 
@@ -103,17 +103,17 @@ def serving(when_ready, *command, cwd):
     log, started = cwd / f"{command[1]}.log", time.perf_counter()
     with (
         log.open("wb") as file,
-        subprocess.Popen(command, cwd=cwd, stdout=file, stderr=file) as own,
+        subprocess.Popen(command, cwd=cwd, stdout=file, stderr=file) as server,
     ):
         try:
             while when_ready.encode() not in log.read_bytes():
-                if own.poll() is not None:
+                if server.poll() is not None:
                     raise subprocess.SubprocessError(log.read_text())
                 time.sleep(0.1)
             print(f"  {' '.join(command[:2])} starts in {time.perf_counter() - started:.1f} s")
             yield
         finally:
-            own.terminate()
+            server.terminate()
 
 
 if __name__ == "__main__":

@@ -39,9 +39,9 @@ def finish(study):
 def kill_after(seconds, study):
     process = psutil.Popen(COMMAND, cwd=study, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     time.sleep(seconds)
-    for own in [process, *process.children(recursive=True)]:
+    for member in [process, *process.children(recursive=True)]:
         with suppress(psutil.NoSuchProcess):
-            own.kill()
+            member.kill()
     process.wait()
 
 
@@ -51,7 +51,7 @@ def main(kills=20):
         rows = pd.read_csv(DEMO / "interviews-en.csv")[:16]
         rows.assign(video=[DEMO / name for name in rows.video]).to_csv(table, index=False)
         options = {"scale": "phq8", "participant_only": True, "kinds": ["voice", "face"]}
-        evimood.add("own", table, "table", study=fresh, **options)
+        evimood.add("clinic", table, "table", study=fresh, **options)
         clean, started = shutil.copytree(fresh, Path(scratch) / "clean"), time.monotonic()
         total, seconds, failures = finish(clean), time.monotonic() - started, 0
         for number in range(kills):

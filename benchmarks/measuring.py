@@ -21,13 +21,14 @@ class Cost(NamedTuple):
         return f"{self.wall:7.1f} s wall {self.cpu:7.1f} s CPU {self.gibibytes:5.1f} GiB"
 
 
-def measure(*command, cwd=None):
+def measure(*command, cwd=None, env=None):
     before, started, together, largest = os.times(), time.perf_counter(), 0, 0
     with TemporaryFile("w+") as output:
-        process = psutil.Popen(list(map(str, command)), cwd=cwd, stdout=output, stderr=output)
+        words = list(map(str, command))
+        process = psutil.Popen(words, cwd=cwd, env=env, stdout=output, stderr=output)
         while True:
             with suppress(psutil.Error):
-                sizes = [own.memory_info().rss for own in (process, *process.children(True))]
+                sizes = [member.memory_info().rss for member in (process, *process.children(True))]
                 together, largest = max(together, sum(sizes)), max(largest, *sizes)
             with suppress(psutil.TimeoutExpired):
                 process.wait(0.25)

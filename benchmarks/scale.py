@@ -1,8 +1,11 @@
-"""How time and memory grow with the number of recordings, and with the length of one video.
+"""How time and memory grow with the number of recordings or corpora, and with a video's length.
 
 python benchmarks/scale.py recordings [COUNT]
 python benchmarks/scale.py joins [COUNT]
 python benchmarks/scale.py video CLIP [MINUTES]
+python benchmarks/scale.py corpora BASELINE
+
+BASELINE is the `pipeline` folder of a checkout that has one `extract` stage for all corpora.
 """
 
 import os
@@ -10,6 +13,7 @@ import sys
 import time
 from itertools import count
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import av
@@ -17,6 +21,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 from measuring import measure
+from studies import change
 from threadpoolctl import threadpool_limits
 
 import evimood
@@ -41,7 +46,7 @@ def short_recordings(folder, how_many):
         {"subject": range(how_many), "audio": [f"{n}.wav" for n in range(how_many)]}
     )
     table.to_csv(folder / "table.csv", index=False)
-    evimood.add("own", folder / "table.csv", "table", study=study, participant_only=True)
+    evimood.add("clinic", folder / "table.csv", "table", study=study, participant_only=True)
     return study
 
 
@@ -76,6 +81,49 @@ def recordings(scratch, most="10000"):
         print(f"  data.html is {(study / 'reports' / 'data.html').stat().st_size / 1e6:.1f} MB")
 
 
+def five_corpora(folder, environment):
+    measure("evimood", "init", folder, "--demo", env=environment)
+    names = ["diaries-es", "posts-zh", "letters-de"]
+    tables = {name: {"format": "table", "path": f"demo/{name}.csv"} for name in names}
+    interviews = pd.read_csv(DEMO / "interviews-en.csv").drop(columns="video")
+    for name, rows in ("north", interviews[:30]), ("south", interviews[30:]):
+        rows.to_csv(folder / f"{name}.csv", index=False)
+        tables[name] = {"format": "table", "path": f"{name}.csv", "scale": "phq8"}
+    settings = {
+        "corpora": tables,
+        "severity.corpora": ["north", "south"],
+        "severity.folds": 2,
+        "severity.inner_folds": 2,
+        "severity.training.updates": 5,
+        "sequential.orders.main": names,
+        "sequential.trials": 1,
+    }
+    change(folder, settings)
+
+
+def corpora(scratch, baseline, repeats="9"):
+    """What a stage for each corpus costs. An unchanged run may take twice as long at most."""
+    packages = {"baseline": Path(baseline).absolute(), "current": Path(evimood.__file__).parents[1]}
+    environments = {name: os.environ | {"PYTHONPATH": str(p)} for name, p in packages.items()}
+
+    def compare(title, repeats, *targets):
+        costs = {name: [] for name in packages}
+        for name in [*packages] * repeats:  # interleaved, so that both meet the same load
+            options = {"cwd": scratch / name, "env": environments[name]}
+            costs[name].append(measure("dvc", "repro", *targets, **options))
+        for clock in "cpu", "wall":
+            before, after = (median(getattr(c, clock) for c in runs) for runs in costs.values())
+            print(
+                f"{title}, {clock}: {before:.2f} s, then {after:.2f} s: {after / before:.2f} times"
+            )
+
+    for name, environment in environments.items():
+        five_corpora(scratch / name, environment)
+    compare("first extraction", 1, "extract")
+    compare("first training and report", 1)
+    compare("unchanged", int(repeats))
+
+
 def files_by_pattern(folder, how_many):
     study = evimood.init(folder)
     rows = [f"patient-{n:06d},week{n % 4}" for n in range(how_many)]
@@ -83,7 +131,7 @@ def files_by_pattern(folder, how_many):
         (folder / f"2026_{row.replace(',', '_')}_free.txt").touch()
     (folder / "table.csv").write_text("\n".join(["subject,visit", *rows]))
     settings = {"files": {"transcript": "*_{subject}_{visit}_{task}.txt"}, "kinds": ["face"]}
-    return lambda: evimood.add("own", folder / "table.csv", "table", study=study, **settings)
+    return lambda: evimood.add("clinic", folder / "table.csv", "table", study=study, **settings)
 
 
 def lines_by_turns(folder, how_many):
@@ -93,7 +141,7 @@ def lines_by_turns(folder, how_many):
     (folder / "a.rttm").write_text("\n".join(turns))
     (folder / "a.csv").write_text("\n".join(["start,end,text", *lines]))
     (folder / "table.csv").write_text("subject,transcript,turns\n1,a.csv,a.rttm")
-    return lambda: evimood.add("own", folder / "table.csv", "table", study=study, speaker="S1")
+    return lambda: evimood.add("clinic", folder / "table.csv", "table", study=study, speaker="S1")
 
 
 def joins(scratch, most="50000"):
@@ -119,7 +167,7 @@ def looped(clip, path, minutes):
             if turn * length * unit >= 60 * minutes:
                 return path
             with av.open(clip) as source:
-                for packet in (own for own in source.demux(video=0) if own.dts is not None):
+                for packet in (p for p in source.demux(video=0) if p.dts is not None):
                     packet.pts, packet.dts = packet.pts + turn * length, packet.dts + turn * length
                     packet.stream = stream
                     target.mux(packet)
@@ -138,6 +186,5 @@ def video(scratch, clip, longest="60"):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        {"recordings": recordings, "joins": joins, "video": video}[sys.argv[1]](
-            Path(scratch), *sys.argv[2:]
-        )
+        cases = {case.__name__: case for case in (recordings, joins, video, corpora)}
+        cases[sys.argv[1]](Path(scratch), *sys.argv[2:])

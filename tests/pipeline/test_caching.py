@@ -14,7 +14,7 @@ from support.offline import go_offline
 from support.studies import TINY_TRAINING, command, repro, set_params, stages_run, write
 
 MARKER = "zanzibarquux"
-PREDICTIONS = ["severity/own/predictions.parquet", "sequential/main/predictions.parquet"]
+PREDICTIONS = ["severity/clinic/predictions.parquet", "sequential/main/predictions.parquet"]
 
 
 def small_study(folder, workers):
@@ -27,7 +27,7 @@ def small_study(folder, workers):
         rows.append(f"{subject},{n}.wav,{video},{2 * n},{split},I said {MARKER} {n} times.")
     write(folder / "data" / "0.wav", "damaged")
     table = write(folder / "data" / "table.csv", "\n".join(rows))
-    evimood.add("own", table, "table", study=folder, scale="phq9", participant_only=True)
+    evimood.add("clinic", table, "table", study=folder, scale="phq9", participant_only=True)
     set_params(folder, {**TINY_TRAINING, "runtime.workers": workers})
     return folder, repro(folder)
 
@@ -51,7 +51,9 @@ def test_a_damaged_recording_is_reported_and_the_rest_go_on(first_run):
     folder, said, _ = first_run
     assert "27 extracted, 0 reused, 1 failed" in said
     with chromium() as browser, checked_page(browser, folder / "reports" / "data.html") as page:
-        cells = page.locator("#data-own-exclusions tbody tr").first.locator("td").all_inner_texts()
+        cells = (
+            page.locator("#data-clinic-exclusions tbody tr").first.locator("td").all_inner_texts()
+        )
         assert cells[:3] == ["<script>=1+1", "voice", "failed"]
         assert cells[3].startswith("0.wav: it is not audio")
         assert "synthetic" not in page.content()
@@ -72,21 +74,23 @@ def test_each_change_redoes_only_what_it_affects(study):
     write_wav(study / "data" / "3.wav", speech(50))
     said = repro(study)
     assert "1 extracted, 26 reused, 1 failed" in said
-    assert "the files of own changed" in said
+    assert "the files of clinic changed" in said
     assert "Learning domains: 0 fits run, 4 reused" in said  # the sequence uses text only
 
     set_params(study, {"severity.training.updates": 4, "runtime.workers": 1})
     assert stages_run(repro(study)) == {"scan", "severity", "report"}
 
-    set_params(study, {"features.face.frames_per_second": 5, "corpora.own.kinds": ["face", "text"]})
+    set_params(
+        study, {"features.face.frames_per_second": 5, "corpora.clinic.kinds": ["face", "text"]}
+    )
     said = repro(study, "extract")
-    assert stages_run(said) == {"scan", "extract@own"}
+    assert stages_run(said) == {"scan", "extract@clinic"}
     assert "2 extracted, 12 reused, 0 failed" in said
-    assert not (study / "features" / "own" / "voice").exists()
+    assert not (study / "features" / "clinic" / "voice").exists()
 
 
 def test_a_passing_failure_is_tried_again(study):
-    set_params(study, {"features.face.frames_per_second": 6, "corpora.own.kinds": ["face"]})
+    set_params(study, {"features.face.frames_per_second": 6, "corpora.clinic.kinds": ["face"]})
     set_params(study, {"severity.corpora": [], "sequential.orders": {}})
     faces = study / ".evimood" / "store" / "face"
     shutil.rmtree(faces)
@@ -104,7 +108,7 @@ def test_missing_media_stops_the_run_and_wipes_nothing(study):
     table = pd.read_csv(study / "data" / "table.csv").drop(columns="video")
     table.to_csv(study / "data" / "table.csv", index=False)
     assert "Mount their drive" in command(study, "dvc", "repro", succeeds=False)
-    assert (study / "features" / "own" / "voice").is_dir()
+    assert (study / "features" / "clinic" / "voice").is_dir()
 
 
 @pytest.mark.parametrize("where", [[], ["--temp"]])
@@ -135,7 +139,7 @@ def test_a_withdrawn_subject_leaves_the_features_the_models_and_the_store(study)
     def stored(area):
         return {file.name.partition(".")[0] for file in study.glob(f".evimood/store/{area}/*/*")}
 
-    quality = pd.read_parquet(study / "features" / "own" / "quality.parquet")
+    quality = pd.read_parquet(study / "features" / "clinic" / "quality.parquet")
     theirs = set(quality.fingerprint[quality.recording == "005"].dropna())
     fits = stored("evidep") | stored("sequential")
     assert len(theirs) == 2
@@ -146,8 +150,8 @@ def test_a_withdrawn_subject_leaves_the_features_the_models_and_the_store(study)
     repro(study)
     assert not evimood.clean(study).notes
     assert not (theirs | fits) & stored("*")
-    assert "005" not in set(pd.read_parquet(study / "features" / "own" / "voice").recording)
-    assert "005" not in read(study / "reports" / "paper" / "tables" / "data-own-recordings.csv")
+    assert "005" not in set(pd.read_parquet(study / "features" / "clinic" / "voice").recording)
+    assert "005" not in read(study / "reports" / "paper" / "tables" / "data-clinic-recordings.csv")
     assert "0 extracted, 25 reused" in command(study, "evimood", "stage", "extract")
 
 

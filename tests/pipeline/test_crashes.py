@@ -26,7 +26,10 @@ def face_study(folder):
         write(folder / "data" / f"{n}.csv", face_file(DESCRIPTORS, n, frames=200))
     rows = "".join(f"{n},{n}.csv\n" for n in range(COUNT))
     evimood.add(
-        "own", write(folder / "data" / "t.csv", f"subject,openface\n{rows}"), "table", study=folder
+        "clinic",
+        write(folder / "data" / "t.csv", f"subject,openface\n{rows}"),
+        "table",
+        study=folder,
     )
     return folder
 
@@ -39,14 +42,14 @@ def fresh(tmp_path_factory):
 @pytest.fixture
 def study(fresh, tmp_path):
     folder = shutil.copytree(fresh, tmp_path / "study")
-    set_params(folder, {"corpora.own.path": str(fresh / "data" / "t.csv")})
+    set_params(folder, {"corpora.clinic.path": str(fresh / "data" / "t.csv")})
     return folder
 
 
 @pytest.fixture(scope="module")
 def clean_features(fresh, tmp_path_factory):
     folder = shutil.copytree(fresh, tmp_path_factory.mktemp("clean") / "study")
-    set_params(folder, {"corpora.own.path": str(fresh / "data" / "t.csv")})
+    set_params(folder, {"corpora.clinic.path": str(fresh / "data" / "t.csv")})
     extract(folder)
     return KILLING["published"](folder)
 
@@ -105,7 +108,7 @@ def test_clean_spares_what_any_study_uses_and_what_is_not_its_own(study, tmp_pat
     for name in "a", "b":
         write(other / f"{name}.csv", face_file(DESCRIPTORS, 1000 + ord(name)))
     evimood.add(
-        "own", write(other / "t.csv", "subject,openface\n1,a.csv\n2,b.csv"), "table", study=other
+        "clinic", write(other / "t.csv", "subject,openface\n1,a.csv\n2,b.csv"), "table", study=other
     )
     extract(other)
     write(other / "t.csv", "subject,openface\n1,a.csv")

@@ -27,7 +27,7 @@ def served(tmp_path_factory):
     write(folder / "face.csv", face_file(DESCRIPTORS, 1))
     write(folder / "damaged.csv", f"I said {MARKER}")
     table = f"subject,openface,text\n1,face.csv,I said {MARKER}.\n2,damaged.csv,So did I."
-    evimood.add("own", write(folder / "t.csv", table), "table", study=folder)
+    evimood.add("clinic", write(folder / "t.csv", table), "table", study=folder)
     settings = folder / "prefect.toml"
     write(settings, settings.read_text().replace("4200", str(port)))
     fetch(MBERT, weights_folder())
@@ -58,8 +58,8 @@ def rows(folder, query):
 def test_prefect_extracts_what_is_asked_and_dvc_then_finds_it_done(served):
     folder, _ = served
     watch = ("--watch", "--watch-interval", 1)
-    start(folder, "extract-features", *watch, "-p", "corpus=own", "-p", "kinds=face")
-    quality = pd.read_parquet(folder / "features" / "own" / "quality.parquet")
+    start(folder, "extract-features", *watch, "-p", "corpus=clinic", "-p", "kinds=face")
+    quality = pd.read_parquet(folder / "features" / "clinic" / "quality.parquet")
     assert quality.status.tolist() == ["ok", "failed", "absent", "absent"]
     (table,), *retries = rows(folder, "select data from artifact where key = 'quality'")
     assert (
@@ -74,7 +74,7 @@ def test_prefect_extracts_what_is_asked_and_dvc_then_finds_it_done(served):
     tasks = "select name from task_run where state_type = 'COMPLETED' order by start_time"
     wait_until(lambda: ("report",) in rows(folder, tasks))
     assert [name for (name,) in rows(folder, tasks)] == [
-        *("extract@own", "scan", "extract@own", "severity", "sequential", "report")
+        *("extract@clinic", "scan", "extract@clinic", "severity", "sequential", "report")
     ]
     assert stages_run(repro(folder)) == {"scan"}
 
@@ -83,7 +83,7 @@ def test_cancelling_stops_the_workers(served):
     folder, server = served
     lines = "".join(f"{n},{'A long and quite slow sentence. ' * 40}{n}\n" for n in range(300))
     set_params(
-        folder, {"corpora.own.path": str(write(folder / "long.csv", f"subject,text\n{lines}"))}
+        folder, {"corpora.clinic.path": str(write(folder / "long.csv", f"subject,text\n{lines}"))}
     )
     run = re.search(r"UUID: (\S+)", start(folder, "extract-features"))[1]
     workers = wait_until(lambda: workers_under(server))

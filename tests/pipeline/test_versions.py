@@ -193,15 +193,16 @@ def test_run_does_what_dvc_repro_does_from_any_folder(study, monkeypatch):
             f"  mine:\n    cmd: git hash-object {VERSIONED[1]} > mine.txt\n"
             f"    deps: [{VERSIONED[1]}]\n    outs: [mine.txt]\n"
         )
-    monkeypatch.chdir(study.parent)
+    monkeypatch.chdir(study / "reports")
     set_params(study, {"severity.coverage": 0.5})
-    assert {"severity", "report", "mine"} <= set(run(study.name))
+    assert {"severity", "report", "mine"} <= set(run(".."))
     assert (study / "mine.txt").read_text() == git(study, "hash-object", VERSIONED[1])
     assert command(study, "dvc", "status").split() == ["scan:", "always", "changed"]
-    assert run(study.name) == ["scan"]
+    assert run("..") == ["scan"]
+    assert stages_run(repro(study)) == {"scan"}
     (study / "north.csv").unlink()
     with pytest.raises(evimood.EvimoodError, match=r"corpora\.north\.path: there is no"):
-        run(study.name)
+        run("..")
 
 
 @pytest.mark.parametrize("rest", ["", "features:\nseverity:\n  corpora:\nsequential:\n  orders:\n"])

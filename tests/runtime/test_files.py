@@ -59,10 +59,10 @@ def test_only_changed_files_are_read_again_even_if_their_date_was_kept(tmp_path,
         os.utime(edited, ns=(before.st_atime_ns, before.st_mtime_ns))
     read, original = [], digests.file_digest
     monkeypatch.setattr(digests, "file_digest", lambda path: read.append(path) or original(path))
-    found = digests.content_digests([same, edited, tmp_path / "gone"], tmp_path / "memo")
+    contents = digests.content_digests([same, edited, tmp_path / "gone"], tmp_path / "memo")
     assert read == [edited]
-    assert found[edited] == hashlib.sha256(b"TWO").hexdigest()
-    assert isinstance(found[tmp_path / "gone"], FileNotFoundError)
+    assert contents[edited] == hashlib.sha256(b"TWO").hexdigest()
+    assert isinstance(contents[tmp_path / "gone"], FileNotFoundError)
 
 
 def test_weights_come_from_a_named_folder_and_must_match_their_pin(tmp_path, monkeypatch):
@@ -71,11 +71,11 @@ def test_weights_come_from_a_named_folder_and_must_match_their_pin(tmp_path, mon
 
     monkeypatch.setattr(weights, "_download_from_hub", offline)
     monkeypatch.setenv("EVIMOOD_WEIGHTS", str(tmp_path))
-    pin = weights.Weights("own", "maker/own", {"w": hashlib.sha256(b"good").hexdigest()}, "abc")
+    pin = weights.Weights("tiny", "maker/tiny", {"w": hashlib.sha256(b"good").hexdigest()}, "abc")
     with pytest.raises(EvimoodError, match=r"(?s)no network.*copy w into"):
         weights.fetch(pin, weights.weights_folder())
-    write(tmp_path / "own" / "w", "good")
+    write(tmp_path / "tiny" / "w", "good")
     weights.fetch(pin, weights.weights_folder())
-    write(tmp_path / "own" / "w", "evil")
+    write(tmp_path / "tiny" / "w", "evil")
     with pytest.raises(EvimoodError, match="is not the pinned file"):
         weights.fetch(pin, weights.weights_folder())

@@ -10,11 +10,11 @@ def test_items_come_in_order_and_then_the_error():
         yield from range(10)
         raise OSError("the disk went away")
 
-    found = []
+    received = []
     with pytest.raises(OSError, match="went away"), prefetch(failing()) as items:
         for item in items:
-            found.append(item)
-    assert found == list(range(10))
+            received.append(item)
+    assert received == list(range(10))
 
 
 def test_leaving_early_stops_the_thread_a_few_items_on():

@@ -85,7 +85,10 @@ class Step:
         return [receipt.unfinished] if receipt.unfinished else []
 
     def announce(self) -> None:
-        say(f"{self.name} runs because {'; '.join(self.reasons()) or 'it was asked to'}.")
+        if reasons := self.reasons():
+            say(f"{self.name} runs because {'; '.join(reasons)}.")
+        else:
+            say(f"{self.name} runs on request. Nothing that it uses has changed.")
 
     def adopt_outputs(self, receipt: Receipt) -> None:
         """Tells the ledger of the files that DVC has restored."""

@@ -20,6 +20,7 @@ from evimood.runtime.layout import Study
 from evimood.runtime.receipts import Receipt, output_digests, read_receipt
 
 if TYPE_CHECKING:
+    from dvc.output import Output
     from dvc.repo import Repo
 
 MODELS_FILE = "models.dvc"
@@ -41,7 +42,7 @@ def opened_repository(folder: Path) -> Iterator["Repo"]:
 
     try:
         # DVC names stages and files relative to the working directory.
-        with chdir(folder), Repo(str(folder)) as repository:
+        with chdir(folder), Repo() as repository:
             yield repository
     except DvcException as error:
         raise EvimoodError(f"DVC stopped in {folder}: {error}") from error
@@ -72,7 +73,7 @@ def version_models(study: Study, receipts: Mapping[Path, Receipt], unless_listed
         for name, md5 in models.items():
             cache.add(str(study.folder / name), repository.fs, md5)
             # So that checking out a version without this file removes it.
-            repository.state.save_link(str(study.folder / name), repository.fs)
+            repository.state.save_link(str(Path(repository.root_dir, name)), repository.fs)
         _write(path, document)
         # An experiment, or a commit of dvc.lock, would otherwise keep another version's list.
         repository.scm.add([MODELS_FILE])
@@ -83,16 +84,25 @@ def cached_versions(study: Study) -> list[Path] | None:
 
     None if the cache lies outside the study, where it may hold other studies' models.
     """
+    if not (study.folder / ".dvc").is_dir():
+        return []
     with opened_repository(study.folder) as repository:
         cache = repository.cache.local
         if not Path(cache.path).is_relative_to(repository.root_dir):
             return None
         files = {md5: Path(cache.oid_to_path(md5)) for md5 in cache.all()}
-        used = {info.value for infos in repository.used_objs(force=True).values() for info in infos}
+        used = {md5 for output in repository.index.outs for md5 in _cached_contents(output)}
     receipts = {md5: receipt for md5, file in files.items() if (receipt := read_receipt(file))}
     outputs = {md5 for r in receipts.values() for md5 in (*r.files.values(), *r.exports.values())}
     # Receipts come last, so that a crash leaves no output that cannot be found again.
     return [files[md5] for md5 in (*outputs, *receipts) if md5 in files and md5 not in used]
+
+
+def _cached_contents(output: "Output") -> list[str]:
+    if not output.hash_info:
+        return []
+    tree = output.get_obj() if output.use_cache and output.is_dir_checksum else None
+    return [output.hash_info.value, *(entry.value for _, _, entry in tree or ())]
 
 
 def _may_push(study: Study) -> bool:

@@ -36,7 +36,7 @@ class Cleaned:
 
 def clean(study: str | Path = ".", dry_run: bool = False) -> Cleaned:
     """Keeps what the last run of this study uses, and of each other study that shares its store."""
-    opened = Study.open(study)
+    opened = Study.open(Path(study).resolve())  # as the stages see it
     store, keys = opened.store, used_keys(opened.folder)
     if not keys:
         raise EvimoodError(

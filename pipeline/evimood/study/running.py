@@ -48,7 +48,7 @@ def run(study: str | Path = ".") -> list[str]:
 
 def stages_of(study: str | Path) -> list[Stage]:
     """In the order in which `dvc repro` runs them."""
-    folder = Study.open(study).folder
+    folder = Study.open(study).folder.resolve()  # as DVC's own commands see it
     if not (folder / "dvc.yaml").exists():
         raise EvimoodError(f"There is no {folder / 'dvc.yaml'}. `evimood refresh` writes one.")
     with opened_repository(folder) as repository:
