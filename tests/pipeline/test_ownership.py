@@ -171,6 +171,9 @@ def test_a_run_in_which_every_recording_fails_is_an_error(tmp_path):
     assert "No recording gave any features" in command(folder, "dvc", "repro", succeeds=False)
     write_wav(folder / "b.wav", voice_of(1))
     assert "1 extracted, 0 reused, 1 failed" in repro(folder, "extract")
+    table = write(folder / "other.csv", "subject,audio\n3,a.wav")
+    evimood.add("other", table, "table", study=folder, participant_only=True)
+    assert "other: 0 extracted, 0 reused, 1 failed" in repro(folder, "extract")
 
 
 def test_git_ignores_recordings_in_the_checkout(tmp_path):

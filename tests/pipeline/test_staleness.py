@@ -20,7 +20,7 @@ from evimood.settings.params import Params
 from evimood.stages import scan
 from evimood.stages.inputs import CODE_LAYERS, all_steps
 from support.miniatures import eatd
-from support.studies import write
+from support.studies import command, set_params, write
 
 OTHER_VALUES = {
     "preset": "paper",
@@ -192,3 +192,37 @@ def test_a_fingerprint_misses_no_import():
             name for module in modules for name in graph.find_modules_directly_imported_by(module)
         }
         assert {name for name in imported if name[8:].startswith(layers)} <= modules
+
+
+METHOD = """
+from pathlib import Path
+from sklearn.linear_model import Ridge
+
+Path(__file__).with_name("imported").touch()
+
+class Mine(Ridge):
+    pass
+"""
+
+
+def test_a_users_method_is_checked_and_rerun_only_when_its_code_changes(tmp_path):
+    folder = evimood.init(tmp_path)
+    evimood.add("eatd", eatd(folder / "raw"), "eatd", study=folder)
+    set_params(folder, {"severity.methods": {"mine": {"estimator": "my_method:Mine"}}})
+
+    def scan_with(source):
+        write(folder / "my_method.py", source)
+        (folder / "imported").unlink(missing_ok=True)
+        command(folder, "evimood", "stage", "scan")
+        return (folder / "imported").exists(), Study.open(folder).fingerprint(
+            "severity"
+        ).read_text()
+
+    is_imported, first = scan_with(METHOD)
+    assert is_imported
+    assert scan_with(METHOD + "# A comment.") == (False, first)
+    is_imported, edited = scan_with(METHOD + "VERSION = 2")
+    assert is_imported
+    assert edited != first
+    write(folder / "my_method.py", "")
+    assert "my_method:Mine" in command(folder, "evimood", "stage", "scan", succeeds=False)

@@ -125,7 +125,18 @@ def test_a_checkout_restores_that_version_and_loses_nothing_of_the_users(study, 
         assert all(is_private(study, file) for glob in about_people for file in study.glob(glob))
 
 
-def test_applying_a_queued_experiment_restores_its_model_and_report(study):
+def test_a_restored_experiment_goes_when_it_leaves_the_settings(study):
+    set_params(study, {"severity.corpora": ["north"]})
+    repro(study, "scan")
+    git(study, "checkout", "--force", "second")
+    command(study, "dvc", "checkout", "--force")
+    assert (study / "models/severity/south/predictions.parquet").exists()
+    set_params(study, {"severity.corpora": ["north"]})
+    repro(study, "scan")
+    assert not (study / "models/severity/south").exists()
+
+
+def test_applying_an_experiment_run_elsewhere_restores_its_model_and_report(study):
     card = write(study / EXPORTS[0], "mine")
     before = read(study, VERSIONED[1:])
     command(study, "dvc", "exp", "run", "--temp", "--name", "half", "-S", "severity.coverage=0.5")
@@ -156,8 +167,7 @@ def test_nothing_is_pushed_until_the_user_opts_in(study, tmp_path):
     assert not any(path.is_file() for path in remote.rglob("*"))
 
     edit(study / "dvc.yaml", "persist: true, push: false}", "persist: true, push: true}")
-    for _ in range(2):
-        command(study, "evimood", "refresh")
+    command(study, "evimood", "refresh")
     commit(study, "shared")
     command(study, "dvc", "push")
     git(tmp_path, "clone", study, clone)
@@ -165,6 +175,19 @@ def test_nothing_is_pushed_until_the_user_opts_in(study, tmp_path):
     command(clone, "evimood", "refresh")
     assert read(clone, VERSIONED + EXPORTS) == read(study, VERSIONED + EXPORTS)
     assert os.name == "nt" or all(is_private(clone, clone / name) for name in VERSIONED)
+
+
+def test_features_can_be_pushed_too(study, tmp_path):
+    command(study, "dvc", "remote", "add", "--default", "lab", tmp_path / "remote")
+    edit(study / "dvc.yaml", "persist: true, push: false}", "persist: true, push: true}")
+    edit(study / "dvc.yaml", "features/${key}: *unversioned", "features/${key}: *versioned")
+    repro(study)
+    commit(study, "shared")
+    command(study, "dvc", "push")
+    git(tmp_path, "clone", study, "clone")
+    command(tmp_path / "clone", "dvc", "pull")
+    shard = ["features/south/text/part-00000.parquet"]
+    assert read(tmp_path / "clone", shard) == read(study, shard)
 
 
 def test_clean_removes_a_withdrawn_subject_from_dvcs_cache_and_nothing_of_the_users(study):

@@ -14,7 +14,7 @@ from evimood.runtime.progress import say
 from evimood.runtime.receipts import Receipt
 from evimood.runtime.usage import forget_other_steps
 from evimood.stages.inputs import report_step, sequential_steps, severity_steps
-from evimood.stages.steps import Step, receipt_of, receipts_folder
+from evimood.stages.steps import Step, adopt_outputs, receipt_of, receipts_folder
 from evimood.stages.versions import version_models
 
 
@@ -47,10 +47,13 @@ def list_models(study: Study, unless_listed: bool = False) -> None:
 
 
 def _remove_departed(study: Study, stage: str, folder: Path, parts: Collection[str]) -> None:
+    records = (receipts_folder(study) / stage).glob("*/")
+    departed = [record for record in records if record.name not in parts]
+    for receipt in filter(None, (receipt_of(study, stage, record.name) for record in departed)):
+        adopt_outputs(study, receipt)
     remove_outputs(study, folder, written_in(study, folder) - set(parts))
-    for record in (receipts_folder(study) / stage).glob("*/"):
-        if record.name not in parts:
-            shutil.rmtree(record)
+    for record in departed:
+        shutil.rmtree(record)
     # Until then, a renamed corpus or experiment still needs what it used under its old name.
     if all(receipt_of(study, stage, part) for part in parts):
         forget_other_steps(study, stage, [f"{stage}@{part}" for part in parts])
@@ -58,7 +61,7 @@ def _remove_departed(study: Study, stage: str, folder: Path, parts: Collection[s
 
 def _restore(step: Step, receipt: Receipt) -> None:
     study = step.study
-    step.adopt_outputs(receipt)
+    adopt_outputs(study, receipt)
     for folder in {folder for name in receipt.files for folder in _folders_above(study, name)}:
         make_private(folder)
     originals = {study.folder / name: step.unedited_exports / name for name in receipt.exports}

@@ -29,6 +29,12 @@ def receipt_of(study: Study, stage: str, part: str) -> Receipt | None:
     return read_receipt(receipts_folder(study) / stage / part / _RECEIPT)
 
 
+def adopt_outputs(study: Study, receipt: Receipt) -> None:
+    """Tells the ledger of the files that DVC has restored."""
+    present = output_digests(study, (study.folder / name for name in receipt.files))
+    adopt(study, (name for name, md5 in present.items() if md5 == receipt.files[name]))
+
+
 @dataclass(frozen=True)
 class Step:
     study: Study
@@ -90,11 +96,6 @@ class Step:
         else:
             say(f"{self.name} runs on request. Nothing that it uses has changed.")
 
-    def adopt_outputs(self, receipt: Receipt) -> None:
-        """Tells the ledger of the files that DVC has restored."""
-        present = output_digests(self.study, (self.study.folder / name for name in receipt.files))
-        adopt(self.study, (name for name, md5 in present.items() if md5 == receipt.files[name]))
-
     @contextmanager
     def publishing(
         self, totals: Mapping | None = None, curve: str | None = None, unfinished: str | None = None
@@ -104,7 +105,7 @@ class Step:
         make_folder(study.state)
         with FileLock(study.state / "receipts.lock"):  # DVC and Prefect may publish at once
             if earlier := self.receipt():
-                self.adopt_outputs(earlier)
+                adopt_outputs(study, earlier)
             with publishing(study, self.folder, self.outputs) as draft:
                 yield draft
                 drafted = {
