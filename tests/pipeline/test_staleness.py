@@ -165,7 +165,7 @@ def test_weights_and_extractor_versions(eatd_study, monkeypatch):
     [
         ("media/*.py", {"extract"}),
         ("corpora/*.toml", {"extract"}),
-        ("networks/*.py", {"severity", "sequential"}),
+        ("networks/*.py", {"severity", "sequential", "report"}),
         ("stages/training/severity.py", {"severity"}),
         ("reporting/templates/*.css", {"report"}),
         ("runtime/*.py", set()),

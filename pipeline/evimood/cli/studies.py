@@ -62,7 +62,7 @@ def add(
     ] = None,
 ) -> None:
     """Add a corpus to this study, and to each experiment that it can serve."""
-    given = {
+    given: dict[str, Any] = {
         "scale": scale,
         "participant_only": participant_only,
         "speaker": speaker,
