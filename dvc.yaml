@@ -1,4 +1,5 @@
-# Settings go in params.yaml. You may add stages of your own here.
+# Settings go in params.yaml. You may add stages of your own here. One that reads the models should
+# depend on .evimood/receipts/severity or .evimood/receipts/sequential, which change when they do.
 #
 # `scan` fingerprints the raw files, the settings in force and the code. Each later stage depends
 # on its fingerprint, and leaves a receipt of what it used and wrote.

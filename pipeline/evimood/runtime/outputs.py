@@ -49,6 +49,12 @@ def written_in(study: Study, folder: Path) -> set[str]:
         return {file.relative_to(folder).parts[0] for file in ledger if folder in file.parents}
 
 
+def start_ledger(study: Study) -> None:
+    """Before the fingerprints change, since they name what a study with no ledger holds."""
+    with _opened_ledger(study):
+        pass
+
+
 def remove_outputs(study: Study, folder: Path, parts: Collection[str]) -> None:
     if parts:
         with publishing(study, folder, parts):
@@ -69,7 +75,8 @@ def restore_exports(study: Study, folder: Path, originals: dict[Path, Path]) -> 
     Returns whether there was anything to do.
     """
     with _opened_ledger(study) as ledger:
-        listed = {f: d for f, d in ledger.items() if d is not None and folder in f.parents}
+        exports = {file: digest for file, digest in ledger.items() if digest is not None}
+    listed = {file: digest for file, digest in exports.items() if folder in file.parents}
     offered = {file: digest for file, digest in listed.items() if _NEW not in file.suffixes}
     wanted = {file: file_digest(original) for file, original in originals.items()}
     if offered == wanted and all(file.exists() for file in wanted):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evimood.runtime.files import make_folder, make_private
 from evimood.runtime.layout import Study
-from evimood.runtime.outputs import adopt, remove_outputs, restore_exports, written_in
+from evimood.runtime.outputs import remove_outputs, restore_exports, start_ledger, written_in
 from evimood.runtime.progress import say
 from evimood.runtime.receipts import Receipt
 from evimood.runtime.usage import forget_other_steps
@@ -20,7 +20,7 @@ from evimood.stages.versions import version_models
 
 def reconcile(study: Study) -> None:
     """It reads no corpus, so it also works where the recordings are not."""
-    adopt(study, ())  # starts the ledger, while the last fingerprints still name what is there
+    start_ledger(study)
     _make_folders_private(study)
     for step in (*severity_steps(study), *sequential_steps(study), report_step(study)):
         if receipt := step.receipt():
@@ -54,7 +54,7 @@ def _remove_departed(study: Study, stage: str, folder: Path, parts: Collection[s
     remove_outputs(study, folder, written_in(study, folder) - set(parts))
     for record in departed:
         shutil.rmtree(record)
-    # Until then, a renamed corpus or experiment still needs what it used under its old name.
+    # Until it has run, a renamed corpus or experiment needs what it used under its old name.
     if all(receipt_of(study, stage, part) for part in parts):
         forget_other_steps(study, stage, [f"{stage}@{part}" for part in parts])
 
@@ -67,10 +67,9 @@ def _restore(step: Step, receipt: Receipt) -> None:
     originals = {study.folder / name: step.unedited_exports / name for name in receipt.exports}
     if step.faults(receipt) or not all(map(Path.is_file, originals.values())):
         return
-    if step.part or originals:
-        folder = step.folder / step.outputs[0]
-        if restore_exports(study, folder, originals):
-            say(f"Restored the exported files in {folder.relative_to(study.folder)}.")
+    folder = step.folder / step.outputs[0]
+    if restore_exports(study, folder, originals):
+        say(f"Restored the exported files in {folder.relative_to(study.folder)}.")
 
 
 def _folders_above(study: Study, name: str) -> Iterator[Path]:

@@ -64,10 +64,14 @@ def fingerprints(steps: list[Step]) -> dict[str, dict[str, JsonValue]]:
     return by_stage
 
 
+def require_corpora(study: Study) -> None:
+    if not study.params.corpora:
+        raise EvimoodError("params.yaml names no corpus. Add one with `evimood add NAME PATH`.")
+
+
 def require_runnable(study: Study, corpora: dict[str, Corpus]) -> None:
     """Finds now what would otherwise stop the run after hours of extraction."""
-    if not corpora:
-        raise EvimoodError("params.yaml names no corpus. Add one with `evimood add NAME PATH`.")
+    require_corpora(study)
     params = study.params
     for corpus in corpora.values():
         require_transcribable(study, corpus)

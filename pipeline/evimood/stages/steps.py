@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -108,19 +108,13 @@ class Step:
                 adopt_outputs(study, earlier)
             with publishing(study, self.folder, self.outputs) as draft:
                 yield draft
-                drafted = {
-                    self.folder / file.relative_to(draft): file
-                    for file in sorted(draft.rglob("*"))
-                    if file.is_file()
-                }
-                exports = {
-                    place: file for place, file in drafted.items() if is_export(study, place)
-                }
-                export_digests = self._keep_unedited(exports)
+                drafted = (file for file in sorted(draft.rglob("*")) if file.is_file())
+                files = {self.folder / file.relative_to(draft): file for file in drafted}
+                exports = self._keep_unedited_exports(files)
             receipt = Receipt(
                 inputs=inputs,
-                files=output_digests(study, drafted.keys() - exports.keys()),
-                exports=export_digests,
+                files=output_digests(study, (file for file in files if not is_export(study, file))),
+                exports=exports,
                 store_keys=sorted(recorded_keys(study, self.name)),
                 unfinished=unfinished,
                 totals=None if totals is None else dict(totals),
@@ -129,14 +123,15 @@ class Step:
             write_text(self.receipt_path, receipt.as_text())
             self.outdated_marker.unlink(missing_ok=True)
 
-    def _keep_unedited(self, exports: dict[Path, Path]) -> dict[str, str]:
+    def _keep_unedited_exports(self, drafts: dict[Path, Path]) -> dict[str, str]:
+        """Copies those among the drafts, which are keyed by where they go. Returns their MD5s."""
         shutil.rmtree(self.unedited_exports, ignore_errors=True)
         digests = {}
-        for place, file in exports.items():
+        for place in filter(partial(is_export, self.study), drafts):
             name = place.relative_to(self.study.folder).as_posix()
             make_folder((self.unedited_exports / name).parent)
-            shutil.copyfile(file, self.unedited_exports / name)
-            digests[name] = file_digest(file, "md5")
+            shutil.copyfile(drafts[place], self.unedited_exports / name)
+            digests[name] = file_digest(drafts[place], "md5")
         return digests
 
 

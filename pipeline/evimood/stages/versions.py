@@ -32,7 +32,7 @@ _TRAINING_OUTPUTS = ("reports/metrics/severity.json", "reports/metrics/sequentia
 def is_pipeline_current(folder: Path) -> bool:
     """False for the dvc.yaml of release 0.1.0, in which DVC versions nothing."""
     path = folder / "dvc.yaml"
-    return path.is_file() and b".evimood/receipts" in path.read_bytes()
+    return path.is_file() and b".evimood/receipts/extract" in path.read_bytes()
 
 
 @contextmanager

@@ -62,6 +62,11 @@ def _refresh_pipeline(folder: Path) -> list[str]:
     backup = next(name for name in names if not (folder / name).exists())
     shutil.copyfile(path, folder / backup)
     write_text(path, text.getvalue(), is_private=False)
+    lines += [
+        f"Your stage {name} depends on models/. The top of dvc.yaml names a steadier dependency."
+        for name, stage in pipeline["stages"].items()
+        if any(dependency.startswith("models") for dependency in stage.get("deps", ()))
+    ]
     return [
         *lines,
         f"Your edits were carried over, and the earlier file is now {backup}.",

@@ -12,6 +12,7 @@ from pathlib import Path
 from evimood.errors import EvimoodError
 from evimood.runtime.layout import Study
 from evimood.stages import run_stage
+from evimood.stages.scan import require_corpora
 from evimood.stages.versions import opened_repository
 
 StageRunner = Callable[[Study, str, Sequence[str]], object]
@@ -48,7 +49,9 @@ def run(study: str | Path = ".") -> list[str]:
 
 def stages_of(study: str | Path) -> list[Stage]:
     """In the order in which `dvc repro` runs them."""
-    folder = Study.open(study).folder.resolve()  # as DVC's own commands see it
+    opened = Study.open(Path(study).resolve())  # as DVC's own commands see it
+    require_corpora(opened)  # DVC cannot read dvc.yaml if they are blank
+    folder = opened.folder
     if not (folder / "dvc.yaml").exists():
         raise EvimoodError(f"There is no {folder / 'dvc.yaml'}. `evimood refresh` writes one.")
     with opened_repository(folder) as repository:
