@@ -1,10 +1,11 @@
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from evimood.errors import EvimoodError
-from evimood.runtime.pool import run_all, run_tasks
+from evimood.runtime.pool import reusing_workers, run_all, run_tasks
 from evimood.runtime.worker import Task
 from evimood.settings.runtime import RuntimeSettings
 from support.servers import free_port
@@ -67,6 +68,19 @@ def test_a_hang_costs_one_task_and_an_exception_quotes_nothing(tmp_path, capfd):
     errors = [str(error) for _, error in ended]
     assert errors[::2] == ["the worker made no progress in 5 s", "None"]
     assert "words of a transcript" not in errors[1] + capfd.readouterr().err
+
+
+def test_workers_are_reused_within_a_block_and_stopped_after_it(tmp_path):
+    def worker_id():
+        task = Task("some_tasks:note", (tmp_path / "pid",))
+        run_all("Test", [task], RuntimeSettings(), Path())
+        return int((tmp_path / "pid").read_text())
+
+    with reusing_workers():
+        first, second = worker_id(), worker_id()
+    assert first == second
+    assert not psutil.pid_exists(first)
+    assert not psutil.pid_exists(worker_id())
 
 
 def test_a_bug_is_called_a_bug_and_its_place_is_named():

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -17,6 +18,20 @@ from evimood.settings.runtime import RuntimeSettings
 
 # A task's position, and the share of it that is done or how it ended.
 Event = tuple[int, float | BaseException | None]
+_idle_workers: ContextVar[list[Worker] | None] = ContextVar("idle_workers", default=None)
+
+
+@contextmanager
+def reusing_workers() -> Iterator[None]:
+    """Keeps workers between the batches of tasks in this block, which spares their imports."""
+    idle: list[Worker] = []
+    token = _idle_workers.set(idle)
+    try:
+        yield
+    finally:
+        _idle_workers.reset(token)
+        for worker in idle:
+            worker.stop()
 
 
 def run_tasks(
@@ -64,7 +79,8 @@ def _run_in_process(tasks: list[Task], runtime: RuntimeSettings, weights: Path) 
 def _run_in_workers(tasks: list[Task], runtime: RuntimeSettings, weights: Path) -> Iterator[Event]:
     count = min(_worker_count(runtime, max(task.gibibytes for task in tasks)), len(tasks))
     context = Context(max(1, cpu_count() // count), runtime.device, weights)
-    workers = [Worker(context) for _ in range(count)]
+    idle = _idle_workers.get()
+    workers = _take_workers([] if idle is None else idle, context, count)
     on_gpu = _gpu_worker_limit(runtime, count) if any(task.uses_gpu for task in tasks) else count
     waiting, lock = dict(enumerate(tasks)), threading.Lock()
     events: SimpleQueue[Event] = SimpleQueue()
@@ -85,7 +101,8 @@ def _run_in_workers(tasks: list[Task], runtime: RuntimeSettings, weights: Path) 
                 events.put((position, None))
             except Exception as error:
                 events.put((position, error))
-        worker.stop()
+        if idle is None:
+            worker.stop()
 
     for number, worker in enumerate(workers):
         threading.Thread(target=keep_busy, args=(worker, number < on_gpu), daemon=True).start()
@@ -98,11 +115,22 @@ def _run_in_workers(tasks: list[Task], runtime: RuntimeSettings, weights: Path) 
                 continue
             ended += not isinstance(event[1], float)
             yield event
+        if idle is not None:
+            idle[:], workers = workers, []
     finally:
         with lock:
             waiting.clear()
         for worker in workers:
             worker.stop()
+
+
+def _take_workers(idle: list[Worker], context: Context, count: int) -> list[Worker]:
+    """Idle ones where they fit. The rest are stopped, since they hold memory."""
+    workers = [worker for worker in idle if worker.context == context][:count]
+    while idle:
+        if (worker := idle.pop()) not in workers:
+            worker.stop()
+    return workers + [Worker(context) for _ in range(count - len(workers))]
 
 
 def _worker_count(runtime: RuntimeSettings, gibibytes_each: float) -> int:

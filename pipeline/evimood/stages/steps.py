@@ -13,6 +13,7 @@ from evimood.runtime.digests import file_digest
 from evimood.runtime.files import make_folder, write_text
 from evimood.runtime.layout import Study
 from evimood.runtime.outputs import adopt, publishing
+from evimood.runtime.pool import reusing_workers
 from evimood.runtime.progress import say
 from evimood.runtime.receipts import Inputs, Receipt, output_digests, read_receipt
 from evimood.runtime.unlisted_outputs import is_export
@@ -143,9 +144,10 @@ def due_steps(steps: Sequence[Step]) -> list[Step]:
 def run_due(experiments: Sequence[Step], gathering: Step, train: Callable[[Step], None]) -> None:
     """Trains the experiments that are out of date. `gathering` is their stage's last step."""
     due = due_steps([*experiments, gathering])
-    for step in experiments:
-        if step in due:
-            step.announce()
-            train(step)
-        else:
-            say(f"{step.name} is up to date.")
+    with reusing_workers():
+        for step in experiments:
+            if step in due:
+                step.announce()
+                train(step)
+            else:
+                say(f"{step.name} is up to date.")
