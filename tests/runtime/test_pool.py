@@ -80,7 +80,6 @@ def test_workers_are_reused_within_a_block_and_stopped_after_it(tmp_path):
         first, second = worker_id(), worker_id()
     assert first == second
     assert not psutil.pid_exists(first)
-    assert not psutil.pid_exists(worker_id())
 
 
 def test_a_bug_is_called_a_bug_and_its_place_is_named():

@@ -17,14 +17,19 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def file_digest(path: Path, algorithm: str = "sha256") -> str:
+def file_digest(path: Path) -> str:
     with path.open("rb") as file:
-        hasher = hashlib.new(algorithm, usedforsecurity=False)  # or some systems refuse MD5
-        return hashlib.file_digest(file, lambda: hasher).hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_md5(path: Path) -> str:
+    """The digest by which DVC knows a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
 def content_digests(
-    paths: Iterable[Path], memo_path: Path | None = None, algorithm: str = "sha256"
+    paths: Iterable[Path], memo_path: Path | None = None, as_md5: bool = False
 ) -> dict[Path, str | OSError]:
     """Each file's digest, or why it cannot be read. Only files that changed are read again."""
     memo = read_memo(memo_path) if memo_path else {}
@@ -52,7 +57,7 @@ def content_digests(
 
     total = sum(stamp[0] for stamp in changed.values())
     with ThreadPoolExecutor(4) as threads, progress_bar("Reading files", total) as bar:
-        attempts = threads.map(lambda path: _try_digest(path, algorithm), changed)
+        attempts = threads.map(lambda path: _try_digest(path, as_md5), changed)
         for path, result in zip(changed, attempts, strict=True):
             results[path] = result
             if isinstance(result, str):
@@ -71,8 +76,8 @@ def read_memo(path: Path) -> dict[str, list]:
         return {}
 
 
-def _try_digest(path: Path, algorithm: str) -> str | OSError:
+def _try_digest(path: Path, as_md5: bool) -> str | OSError:
     try:
-        return file_digest(path, algorithm)
+        return file_md5(path) if as_md5 else file_digest(path)
     except OSError as error:
         return error

@@ -74,7 +74,7 @@ def read_receipt(path: Path) -> Receipt | None:
 
 def output_digests(study: Study, files: Iterable[Path]) -> dict[str, str]:
     """The MD5, as DVC knows it, of each that exists. By its name in the study."""
-    digests = content_digests(files, study.state / "output-digests.json", "md5")
+    digests = content_digests(files, study.state / "output-digests.json", as_md5=True)
     return {
         file.relative_to(study.folder).as_posix(): md5
         for file, md5 in sorted(digests.items())

@@ -2,6 +2,7 @@
 
 from evimood.runtime.files import write_json
 from evimood.runtime.layout import Study
+from evimood.runtime.pool import reusing_workers
 from evimood.runtime.usage import forget_other_steps
 from evimood.stages.inputs import sequential_steps
 from evimood.stages.reconciling import list_models
@@ -10,7 +11,8 @@ from evimood.stages.steps import Step, run_due
 
 def run(study: Study) -> None:
     orders, gathering = sequential_steps(study)
-    run_due([orders], gathering, _train)
+    with reusing_workers():
+        run_due([orders], gathering, _train)
     forget_other_steps(study, orders.stage, [orders.name])
     with gathering.publishing() as draft:
         receipt = orders.receipt()

@@ -2,6 +2,7 @@
 
 from evimood.runtime.files import make_folder, write_json, write_text
 from evimood.runtime.layout import Study
+from evimood.runtime.pool import reusing_workers
 from evimood.stages.inputs import severity_steps
 from evimood.stages.reconciling import list_models, remove_departed_experiments
 from evimood.stages.steps import Step, run_due
@@ -9,7 +10,8 @@ from evimood.stages.steps import Step, run_due
 
 def run(study: Study) -> None:
     *experiments, gathering = severity_steps(study)
-    run_due(experiments, gathering, _train)
+    with reusing_workers():
+        run_due(experiments, gathering, _train)
     remove_departed_experiments(study)
     make_folder(study.severity_models)  # an earlier dvc.yaml expects it, even if it is empty
     receipts = {step.part: receipt for step in experiments if (receipt := step.receipt())}

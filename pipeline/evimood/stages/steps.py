@@ -9,11 +9,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from evimood.runtime.digests import file_digest
+from evimood.runtime.digests import file_md5
 from evimood.runtime.files import make_folder, write_text
 from evimood.runtime.layout import Study
 from evimood.runtime.outputs import adopt, publishing
-from evimood.runtime.pool import reusing_workers
 from evimood.runtime.progress import say
 from evimood.runtime.receipts import Inputs, Receipt, output_digests, read_receipt
 from evimood.runtime.unlisted_outputs import is_export
@@ -132,7 +131,7 @@ class Step:
             name = place.relative_to(self.study.folder).as_posix()
             make_folder((self.unedited_exports / name).parent)
             shutil.copyfile(drafts[place], self.unedited_exports / name)
-            digests[name] = file_digest(drafts[place], "md5")
+            digests[name] = file_md5(drafts[place])
         return digests
 
 
@@ -144,10 +143,9 @@ def due_steps(steps: Sequence[Step]) -> list[Step]:
 def run_due(experiments: Sequence[Step], gathering: Step, train: Callable[[Step], None]) -> None:
     """Trains the experiments that are out of date. `gathering` is their stage's last step."""
     due = due_steps([*experiments, gathering])
-    with reusing_workers():
-        for step in experiments:
-            if step in due:
-                step.announce()
-                train(step)
-            else:
-                say(f"{step.name} is up to date.")
+    for step in experiments:
+        if step in due:
+            step.announce()
+            train(step)
+        else:
+            say(f"{step.name} is up to date.")

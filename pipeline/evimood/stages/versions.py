@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ruamel.yaml import YAML, YAMLError
 
 from evimood.errors import EvimoodError
-from evimood.runtime.digests import file_digest
+from evimood.runtime.digests import file_md5
 from evimood.runtime.files import make_folder, make_private, write_text
 from evimood.runtime.layout import Study
 from evimood.runtime.receipts import Receipt, output_digests, read_receipt
@@ -69,7 +69,7 @@ def version_models(study: Study, receipts: Mapping[Path, Receipt], unless_listed
             make_folder(Path(cache.path))
             make_private(Path(cache.path))
         for receipt in receipts:  # first, since `cached_versions` finds the models through them
-            cache.add(str(receipt), repository.fs, file_digest(receipt, "md5"))
+            cache.add(str(receipt), repository.fs, file_md5(receipt))
         for name, md5 in models.items():
             cache.add(str(study.folder / name), repository.fs, md5)
             # So that checking out a version without this file removes it.
