@@ -60,7 +60,9 @@ def _leaves(section: BaseModel, prefix: str = "") -> Iterator[tuple[str, str, st
 
 def _allowed(schema: dict[str, Any]) -> str:
     if "anyOf" in schema:
-        return ", or ".join(_allowed(own) for own in schema["anyOf"] if own.get("type") != "null")
+        return ", or ".join(
+            _allowed(form) for form in schema["anyOf"] if form.get("type") != "null"
+        )
     if "enum" in schema or "const" in schema:
         return ", ".join(f"`{name}`" for name in schema.get("enum", [schema.get("const")]))
     strictest = {
@@ -71,12 +73,12 @@ def _allowed(schema: dict[str, Any]) -> str:
 
 
 def _comments() -> dict[str, str]:
-    found, path = {}, []
+    comments, path = {}, []
     text = template_files()["params.yaml"].read_text(encoding="utf-8")
     for indent, key, comment in re.findall(r"^( *)(\w+):.*?(?:  # (.*))?$", text, re.MULTILINE):
         path[len(indent) // 2 :] = [key]
-        found[".".join(path)] = comment
-    return found
+        comments[".".join(path)] = comment
+    return comments
 
 
 if __name__ == "__main__":

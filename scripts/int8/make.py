@@ -35,7 +35,7 @@ product (float[N, K] levels, int8[K, M] weights, float[M] steps) => (float[N, M]
 def main():
     PRODUCT.write_bytes(onnx.parser.parse_model(_GRAPH).SerializeToString())
     fetch(MBERT, weights_folder())
-    folder, found = weights_folder() / MBERT.folder, {}
+    folder, calibration = weights_folder() / MBERT.folder, {}
     model = load_mbert(folder, torch.device("cpu"))
     names = {module: name for name, module in model.named_modules()}
 
@@ -44,14 +44,14 @@ def main():
         # Most of a feed-forward layer's channels are silent in a short text, but not in all text.
         spread = spread.clamp(min=spread.median() * (1 if len(spread) > WIDTH else 0.1))
         scale = spread**_MOVED_TO_WEIGHTS / dense.weight.std(dim=0) ** (1 - _MOVED_TO_WEIGHTS)
-        found[names[dense]] = torch.stack([inputs[0].mean(dim=0), scale]).half()
+        calibration[names[dense]] = torch.stack([inputs[0].mean(dim=0), scale]).half()
 
     for module, name in names.items():
         if isinstance(module, Dense) and name not in _LEFT_IN_FP32:
             module.register_forward_pre_hook(measure)
     lines = Path(__file__).with_name("sentences.txt").read_text(encoding="utf-8").splitlines()
-    model([own.ids for own in load_tokenizer(folder).encode_batch(lines)])
-    CALIBRATION.write_bytes(save(found))
+    model([encoding.ids for encoding in load_tokenizer(folder).encode_batch(lines)])
+    CALIBRATION.write_bytes(save(calibration))
 
 
 if __name__ == "__main__":

@@ -20,8 +20,8 @@ def words(recording):
 @pytest.mark.parametrize("packed", [True, False])
 def test_daic_woz(tmp_path, packed):
     people = by_id(corpus_at(miniatures.daic_woz(tmp_path, packed), "daic-woz"))
-    splits = {str(p): split for split, own in miniatures.WOZ_SPLITS.items() for p in own}
-    assert {name: own.split for name, own in people.items()} == splits
+    splits = {str(p): split for split, ids in miniatures.WOZ_SPLITS.items() for p in ids}
+    assert {name: r.split for name, r in people.items()} == splits
     assert (people["905"].score, people["905"].label) == (14, 1)
     assert (people["901"].gender, people["902"].gender) == ("male", "female")
     assert people["409"].label == 1
@@ -50,9 +50,9 @@ def test_avec_is_split_by_person_unless_the_official_split_is_named(tmp_path, na
     default, official = corpus_at(root, name), corpus_at(root, name, split="official")
     assert len(default.recordings) == 17 * tasks
     assert not default.shares_people_across_splits
-    assert {own.split for own in default.recordings} == {"train", "dev", "test"}
+    assert {r.split for r in default.recordings} == {"train", "dev", "test"}
     assert official.shares_people_across_splits
-    visits = {own.visit: (own.subject, own.score, own.split) for own in official.recordings}
+    visits = {r.visit: (r.subject, r.score, r.split) for r in official.recordings}
     assert (visits["902_1"], visits["902_2"]) == (("902", 4, "train"), ("902", 26, "test"))
 
 
@@ -66,7 +66,7 @@ def test_a_diagnosis_is_named_as_one_unless_the_user_has_other_words(tmp_path, n
 def test_cmdc(tmp_path):
     root = miniatures.cmdc(tmp_path)
     answers = by_id(corpus_at(root, "cmdc"))
-    assert [name for name, own in answers.items() if own.audio][:2] == ["HC91_Q2", "HC91_Q10"]
+    assert [name for name, r in answers.items() if r.audio][:2] == ["HC91_Q2", "HC91_Q10"]
     assert (answers["MDD20_Q2"].score, answers["MDD21_Q2"].score) == (18, 27)
     assert answers["MDD21_Q2"].errata
     assert (answers["MDD91_Q2"].score, answers["MDD91_Q2"].label) == (9, 1)  # a diagnosis
@@ -90,15 +90,17 @@ def test_eatd_in_both_of_its_layouts(tmp_path):
             folder, root / {"t": "Data", "v": "ValidationData"}[folder.name[0]] / folder.name[2:]
         )
     moved = by_id(corpus_at(root, "eatd"))
-    assert {k: own.score for k, own in moved.items()} == {
-        k: own.score for k, own in answers.items()
-    }
+    assert {k: r.score for k, r in moved.items()} == {k: r.score for k, r in answers.items()}
 
 
 def test_modma(tmp_path):
     answers = by_id(corpus_at(miniatures.modma(tmp_path), "modma"))
-    own = answers["02990001_01"]
-    assert (own.score, own.label, own.task) == (7, 1, "interview")  # a diagnosis, below the cut-off
+    first = answers["02990001_01"]
+    assert (first.score, first.label, first.task) == (
+        7,
+        1,
+        "interview",
+    )  # a diagnosis, below the cut-off
     assert answers["02990001_19"].task == "passage"
     assert "not a WAV" in answers["02010004_24"].errata[-1]
 

@@ -8,14 +8,14 @@ from support.media import speech, write_wav
 from support.studies import set_params, write
 
 
-def add_table(study, text, name="own", **settings):
+def add_table(study, text, name="lab", **settings):
     return evimood.add(name, write(study / f"{name}.csv", text), "table", study=study, **settings)
 
 
 def test_identical_media_under_two_subjects_stops_the_run(study):
     for name, number in ("a", 1), ("b", 2), ("c", 1):
         write_wav(study / f"{name}.wav", speech(number))
-    with pytest.raises(EvimoodError, match=r"a.wav \(own, subject 1\) is identical to .*c.wav"):
+    with pytest.raises(EvimoodError, match=r"a.wav \(lab, subject 1\) is identical to .*c.wav"):
         add_table(study, "subject,audio\n1,a.wav\n2,b.wav\n3,c.wav", participant_only=True)
 
 

@@ -1,4 +1,4 @@
-"""Only the participant's words and time are kept, and nothing is kept in doubt."""
+"""Only the participant's words and time are kept, and what is uncertain is left out."""
 
 import pytest
 from hypothesis import given, settings
@@ -137,9 +137,11 @@ def test_a_cue_with_no_label_is_left_out_and_counted(read, layout):
     ],
 )
 def test_a_colon_in_an_answer_is_no_label_and_an_odd_label_is_no_answer(read, text, kept):
-    found = words(read("a.txt", f"Interviewer: xanth?\n{text}\nInterviewer: xanth.", "Patient"))
-    assert len(found) == kept
-    assert "xanth" not in " ".join(found)
+    kept_words = words(
+        read("a.txt", f"Interviewer: xanth?\n{text}\nInterviewer: xanth.", "Patient")
+    )
+    assert len(kept_words) == kept
+    assert "xanth" not in " ".join(kept_words)
 
 
 def test_a_small_letter_after_a_colon_carries_the_answer_on(read):

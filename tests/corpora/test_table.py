@@ -13,7 +13,7 @@ def recordings_of(folder, text, **settings):
 
 def test_ids_stay_text_and_the_label_comes_from_the_cutoff(tmp_path):
     text = "subject,audio,score,gender\n007,media\\a.wav,10,F\n7.0,b.wav,9.5,\nNA,c.wav,,male\n"
-    rows = [own.as_row() for own in recordings_of(tmp_path, text)]
+    rows = [r.as_row() for r in recordings_of(tmp_path, text)]
     assert [(r["subject"], r["score"], r["label"], r["gender"]) for r in rows] == [
         ("007", 10, 1, "female"),
         ("7", 9.5, 0, None),
@@ -24,8 +24,8 @@ def test_ids_stay_text_and_the_label_comes_from_the_cutoff(tmp_path):
 
 def test_without_visits_rows_with_one_outcome_are_one_visit(tmp_path):
     text = "subject,text,score\na,one,3\na,two,\nb,three,4\nb,four,12\n"
-    found = [(own.visit, own.recording, own.score) for own in recordings_of(tmp_path, text)]
-    assert found == [("a", "a_1", 3), ("a", "a_2", 3), ("b_1", "b_1", 4), ("b_2", "b_2", 12)]
+    ids = [(r.visit, r.recording, r.score) for r in recordings_of(tmp_path, text)]
+    assert ids == [("a", "a_1", 3), ("a", "a_2", 3), ("b_1", "b_1", 4), ("b_2", "b_2", 12)]
 
 
 @pytest.mark.parametrize(
@@ -102,8 +102,8 @@ def test_a_clinics_export_loads_through_settings_alone(tmp_path):
 def test_a_wildcard_does_not_give_one_subject_anothers_file(tmp_path):
     for name in ("1 interview.wav", "12 interview.wav"):
         write(tmp_path / name, "")
-    (own,) = recordings_of(tmp_path, "subject\n1", files={"audio": "{subject}*.wav"})
-    assert own.audio.name == "1 interview.wav"
+    (recording,) = recordings_of(tmp_path, "subject\n1", files={"audio": "{subject}*.wav"})
+    assert recording.audio.name == "1 interview.wav"
 
 
 def test_a_misspelt_task_in_a_filter_is_refused(tmp_path):

@@ -10,12 +10,11 @@ from transformers import ResNetConfig, ResNetForImageClassification
 from evimood.errors import EvimoodError
 from evimood.extractors.appearance.backbones import load_embedder
 from evimood.extractors.appearance.choosing import choose_backbone
-from evimood.extractors.recipes import feature_recipes
 from evimood.extractors.requests import Input
 from evimood.media.sources import Source
 from evimood.runtime.layout import Study
 from evimood.settings.params import parse_params
-from support.extracting import run
+from support.extracting import recipes_of, run
 from support.media import pictures, write_video
 from support.studies import write
 
@@ -29,9 +28,7 @@ def study_with(folder, **appearance):
 
 def embed(study):
     backbone = choose_backbone(study)
-    return load_embedder(backbone.path, backbone.recipe | {"pixels": 64}, torch.device("cpu"), 1)(
-        CROPS
-    )
+    return load_embedder(backbone.path, backbone.recipe, 64, torch.device("cpu"), 1)(CROPS)
 
 
 def write_channel_means(path, shape):
@@ -51,43 +48,43 @@ def test_a_transformers_resnet_gives_what_transformers_gives(tmp_path, architect
     torch.manual_seed(0)
     is_caffe = architecture == "caffe"
     reference = ResNetForImageClassification(ResNetConfig(downsample_in_bottleneck=is_caffe)).eval()
-    reference.save_pretrained(tmp_path / "own")
+    reference.save_pretrained(tmp_path / "chosen")
     scaling = {"image_mean": [0.2, 0.4, 0.6], "image_std": [0.4, 0.2, 0.8]}
-    write(tmp_path / "own" / "preprocessor_config.json", json.dumps(scaling))
+    write(tmp_path / "chosen" / "preprocessor_config.json", json.dumps(scaling))
     pixels = (torch.tensor(CROPS) / 255 - torch.tensor([0.2, 0.4, 0.6])) / torch.tensor(
         [0.4, 0.2, 0.8]
     )
-    choice = {"model": "own"}
+    choice = {"model": "chosen"}
     if is_caffe:
         reference.resnet.embedder.pooler = torch.nn.MaxPool2d(3, 2, ceil_mode=True)
         choice = {
-            "model": "own/model.safetensors",
+            "model": "chosen/model.safetensors",
             "mean": [51, 102, 153],
             "deviation": [102, 51, 204],
         }
     with torch.no_grad():
         expected = reference.resnet(pixels.permute(0, 3, 1, 2)).pooler_output.flatten(1)
-    found = embed(study_with(tmp_path, architecture=architecture, **choice))
-    np.testing.assert_allclose(found, expected, atol=1e-4 * expected.max().item())
+    embeddings = embed(study_with(tmp_path, architecture=architecture, **choice))
+    np.testing.assert_allclose(embeddings, expected, atol=1e-4 * expected.max().item())
 
 
 @pytest.mark.parametrize("shape", [["n", 3, 64, 64], [1, 3, 64, 64], ["n", 64, 64, 3]])
-def test_an_onnx_model_gets_its_own_preprocessing(tmp_path, shape):
-    write_channel_means(tmp_path / "own.onnx", shape)
-    found = embed(study_with(tmp_path, model="own.onnx", channels="bgr", **SCALING))
+def test_an_onnx_model_gets_the_chosen_preprocessing(tmp_path, shape):
+    write_channel_means(tmp_path / "chosen.onnx", shape)
+    embeddings = embed(study_with(tmp_path, model="chosen.onnx", channels="bgr", **SCALING))
     expected = (CROPS[..., ::-1].mean(axis=(1, 2)) - SCALING["mean"]) / SCALING["deviation"]
-    np.testing.assert_allclose(found, expected, rtol=1e-4)
+    np.testing.assert_allclose(embeddings, expected, rtol=1e-4)
 
 
 def test_the_choice_sets_the_embeddings_width_and_the_recipe(tmp_path):
-    write_channel_means(tmp_path / "own.onnx", ["n", 3, 64, 64])
-    study = study_with(tmp_path, model="own.onnx", pixels=64, **SCALING)
+    write_channel_means(tmp_path / "chosen.onnx", ["n", 3, 64, 64])
+    study = study_with(tmp_path, model="chosen.onnx", pixels=64, **SCALING)
     video = Source(write_video(tmp_path / "a.mkv", pictures()[:3]))
     ((rows, _),) = run("appearance", Input((video,)), study=study)
     assert np.stack(rows.embedding).shape == (2, 3)
-    before = feature_recipes(study)
-    write_channel_means(tmp_path / "own.onnx", [1, 3, 64, 64])
-    assert [name for name, own in feature_recipes(study).items() if own != before[name]] == [
+    before = recipes_of(study)
+    write_channel_means(tmp_path / "chosen.onnx", [1, 3, 64, 64])
+    assert [name for name, new in recipes_of(study).items() if new != before[name]] == [
         "appearance"
     ]
 
@@ -95,16 +92,16 @@ def test_the_choice_sets_the_embeddings_width_and_the_recipe(tmp_path):
 @pytest.mark.parametrize(
     ("choice", "cause"),
     [
-        ({"model": "own.onnx"}, "Set mean and deviation"),
-        ({"model": "own.onnx", **SCALING}, "cannot embed crops of 64 pixels"),
+        ({"model": "chosen.onnx"}, "Set mean and deviation"),
+        ({"model": "chosen.onnx", **SCALING}, "cannot embed crops of 64 pixels"),
         ({"model": "gone.onnx", **SCALING}, "cannot read"),
-        ({"model": "own.pth"}, "can run code"),
-        ({"model": "own.safetensors", **SCALING}, "does not hold a ResNet-50"),
+        ({"model": "chosen.pth"}, "can run code"),
+        ({"model": "chosen.safetensors", **SCALING}, "does not hold a ResNet-50"),
         ({"mean": [0.5] * 3, "deviation": [0.5] * 3}, "Multiply them by 255"),
     ],
 )
 def test_an_unusable_choice_is_refused(tmp_path, choice, cause):
-    write_channel_means(tmp_path / "own.onnx", ["n", 3, 112, 112])
-    save_file({"other": torch.zeros(1)}, tmp_path / "own.safetensors")
+    write_channel_means(tmp_path / "chosen.onnx", ["n", 3, 112, 112])
+    save_file({"other": torch.zeros(1)}, tmp_path / "chosen.safetensors")
     with pytest.raises(EvimoodError, match=cause):
         embed(study_with(tmp_path, **choice))

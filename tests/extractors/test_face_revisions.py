@@ -1,23 +1,18 @@
 """Which stored features of videos and OpenFace files revision 1 makes again."""
 
-from pkgutil import resolve_name
-
 import numpy as np
 import pytest
 from av.video.reformatter import ColorTrc
 
 from evimood.errors import DamagedInputError
-from evimood.extractors import visual
 from evimood.extractors.face import openface
 from evimood.extractors.face.photos import PhotoFinder
-from evimood.extractors.recipes import chosen_models, needed_weights
 from evimood.extractors.requests import Input, Request
-from evimood.extractors.revisions import REVISIONS
 from evimood.media.sources import Source
-from evimood.runtime.weights import fetch, weights_folder
+from evimood.runtime.weights import weights_folder
 from evimood.runtime.worker import Context
 from support import media
-from support.extracting import DEFAULTS, RECIPES
+from support.extracting import EXTRACTORS, fulfil_here
 from support.media import as_yuv, pictures, shot, write_video
 from support.studies import write
 
@@ -25,14 +20,11 @@ CONTEXT = Context(1, "cpu", weights_folder())
 
 
 def request_for(extractor, path):
-    for model in needed_weights(RECIPES[extractor]):
-        fetch(model, weights_folder())
-    entry, model = path.with_name("stored.parquet"), chosen_models(DEFAULTS).get(extractor)
-    return Request(RECIPES[extractor], Input((Source(path),)), entry, model)
+    return Request(EXTRACTORS[extractor], Input((Source(path),)), path.with_name("stored.parquet"))
 
 
 def is_affected(request):
-    return resolve_name(REVISIONS[request.extractor].is_affected)(CONTEXT, [request])
+    return request.extractor.load(CONTEXT).is_affected([request])
 
 
 def is_video_affected(monkeypatch, path, extractor="face"):
@@ -40,7 +32,7 @@ def is_video_affected(monkeypatch, path, extractor="face"):
     request = request_for(extractor, path)
     with monkeypatch.context() as patch:
         patch.setattr(PhotoFinder, "photos", lambda self: [])
-        visual.extract(CONTEXT, [request])
+        fulfil_here([request])
     return is_affected(request)
 
 
@@ -90,7 +82,7 @@ def stored_import(monkeypatch, path, stored_rows):
     with monkeypatch.context() as patch:
         patch.setattr(openface, "one_person", lambda table, area: (table, None))
         patch.setattr(openface, "_refuse_untimed", lambda table: None)
-        openface.extract(CONTEXT, request)
+        fulfil_here([request])
     return request
 
 

@@ -8,12 +8,12 @@ from sklearn.metrics.pairwise import paired_cosine_distances
 from transformers import AutoModel, BertTokenizer
 
 from evimood.errors import EvimoodError
-from evimood.extractors.recipes import feature_recipes, require_extractable
+from evimood.extractors.recipes import require_same_recipes
 from evimood.extractors.requests import Input
 from evimood.extractors.sentences import split_sentences
 from evimood.runtime.weights import MBERT, weights_folder
 from evimood.study.creating import DEMO
-from support.extracting import DEFAULTS, MIXED, RECIPES, run
+from support.extracting import DEFAULTS, MIXED, RECIPES, recipes_of, run
 
 SENTENCES = ["I can't sleep at Café Zoë.", "我最近很累。", "أشعر بالحزن اليوم؟", "আমি ভালো আছি।"]
 
@@ -28,20 +28,20 @@ def test_it_matches_transformers_called_directly():
     folder = weights_folder() / MBERT.folder
     tokenizer = BertTokenizer.from_pretrained(folder, do_lower_case=False)
     model = AutoModel.from_pretrained(folder)
-    for sentence, found in zip(SENTENCES, rows.embedding, strict=True):
+    for sentence, embedding in zip(SENTENCES, rows.embedding, strict=True):
         with torch.no_grad():
             states = model(**tokenizer(sentence, return_tensors="pt")).last_hidden_state
-        np.testing.assert_allclose(found, states[0].mean(dim=0), atol=1e-4)
+        np.testing.assert_allclose(embedding, states[0].mean(dim=0), atol=1e-4)
     assert rows.time.isna().all()
 
 
 def test_mixed_precision_keeps_what_tells_sentences_apart_but_is_another_recipe():
     text = " ".join([*SENTENCES, *pd.read_csv(DEMO / "letters-de.csv").text[:6]])
-    exact, quick = (np.stack(embed(text, study=own)[0].embedding) for own in (DEFAULTS, MIXED))
+    exact, quick = (np.stack(embed(text, study=s)[0].embedding) for s in (DEFAULTS, MIXED))
     centre = exact.mean(axis=0)
     assert 0 < paired_cosine_distances(exact - centre, quick - centre).max() < 0.01
     with pytest.raises(EvimoodError, match="differ from these in precision"):
-        require_extractable({"text": RECIPES["text"]}, feature_recipes(MIXED))
+        require_same_recipes({"text": RECIPES["text"]}, recipes_of(MIXED))
 
 
 @pytest.mark.parametrize("study", [DEFAULTS, MIXED])

@@ -15,7 +15,7 @@ from evimood.extractors.requests import Input, Request
 from evimood.media.sources import Source
 from evimood.runtime.weights import FACE_MODELS, RESNET, fetch, weights_folder
 from evimood.study.creating import DEMO
-from support.extracting import RECIPES, rows_of, run_on
+from support.extracting import EXTRACTORS, rows_of, run_on
 from support.media import demo_video, pictures, placed, write_video
 
 
@@ -72,5 +72,7 @@ def test_alignment_undoes_a_move():
 
 def test_both_visual_kinds_share_one_pass(tmp_path):
     wanted = Input((Source(demo_video()),))
-    requests = [Request(RECIPES[kind], wanted, tmp_path / kind) for kind in ("face", "appearance")]
+    requests = [
+        Request(EXTRACTORS[kind], wanted, tmp_path / kind) for kind in ("face", "appearance")
+    ]
     assert [task.arguments for task in tasks_for(requests)] == [(requests,)]

@@ -30,18 +30,18 @@ def test_it_matches_silero_opensmile_and_librosa_called_directly(tmp_path):
     compared = 0
     for span in spans:
         start = -(-span["start"] // 160) * 160
-        own = rows[rows.time.between(start / RATE - 1e-6, span["end"] / RATE)]
+        of_span = rows[rows.time.between(start / RATE - 1e-6, span["end"] / RATE)]
         stretch = samples[start : span["end"]]
         expected = smile.process_signal(stretch, RATE)
         times = expected.index.get_level_values("start").total_seconds() + start / RATE
-        np.testing.assert_allclose(own.time, times, atol=1e-6)
-        np.testing.assert_array_equal(own[expected.columns], expected)
+        np.testing.assert_allclose(of_span.time, times, atol=1e-6)
+        np.testing.assert_array_equal(of_span[expected.columns], expected)
         mfcc = librosa.feature.mfcc(
             y=stretch, sr=RATE, n_mfcc=13, n_fft=400, hop_length=160, n_mels=40, center=False
         )
-        cepstral = np.vstack([mfcc, librosa.feature.delta(mfcc)]).T[: len(own)]
-        np.testing.assert_allclose(own.filter(like="mfcc_"), cepstral, atol=1e-3)
-        compared += len(own)
+        cepstral = np.vstack([mfcc, librosa.feature.delta(mfcc)]).T[: len(of_span)]
+        np.testing.assert_allclose(of_span.filter(like="mfcc_"), cepstral, atol=1e-3)
+        compared += len(of_span)
     assert rows.shape == (compared, 1 + 25 + 26)
 
 
@@ -51,8 +51,8 @@ def test_opensmile_keeps_nothing_from_one_stretch_to_the_next(tmp_path, monkeypa
     egemaps, smile = Egemaps(), opensmile.Smile("eGeMAPSv02", "lld")
     assert egemaps.names == smile.feature_names
     for samples in np.tile(speech(1), 8), speech(2)[8000:10400], speech(2):
-        found = egemaps((samples * 32768).astype(np.int16))
-        np.testing.assert_array_equal(found, smile(samples, RATE)[0])
+        descriptors = egemaps((samples * 32768).astype(np.int16))
+        np.testing.assert_array_equal(descriptors, smile(samples, RATE)[0])
 
 
 @pytest.mark.parametrize(("peak", "rate"), [(0.01, RATE), (0.01, 44_100), (3.0, RATE)])

@@ -2,16 +2,20 @@
 
 import numpy as np
 import pyarrow.parquet as pq
+import pytest
 
 import evimood
-from evimood.evaluation.overlap import overlaps, sketch
+from evimood.datasets.overlap import overlaps, sketch
 from evimood.extraction.published import Features
-from evimood.extractors.recipes import feature_recipes
+from evimood.extractors.registry import Registry
 from evimood.extractors.requests import Input, Requester
 from evimood.media.sources import Source
+from evimood.runtime.digests import digest
 from evimood.runtime.layout import Study
 from evimood.runtime.store import storing
+from evimood.settings.params import Params
 from evimood.stages import extract
+from support.extracting import EXTRACTORS
 from support.media import silence, speech, write_wav
 from support.studies import write
 
@@ -65,8 +69,32 @@ def test_a_released_model_still_knows_a_corpus_whose_transcripts_are_read_anew(s
 
 def test_a_key_is_the_one_that_the_first_release_made(study):
     opened, source = Study.open(study), Source(study / "a.wav")
-    requester = Requester(opened.store, {source.path: "0" * 64}, {})
+    requester = Requester(opened.store, {source.path: "0" * 64})
     wanted = Input((source,), 2, ((3.0, 5.5),))
-    assert requester.request(feature_recipes(opened)["voice"], wanted).key.startswith(
-        "83511b3141c1742b"
-    )
+    assert requester.request(EXTRACTORS["voice"], wanted).key.startswith("83511b3141c1742b")
+
+
+CHANGED_SETTINGS = {
+    "voice": {"speech_threshold": 0.6, "min_silence_seconds": 1},
+    "face": {"frames_per_second": 30},
+    "appearance": {
+        "model": "a.onnx",
+        "mean": [1, 2, 3],
+        "deviation": [4, 5, 6],
+        "keep_crops": True,
+    },
+    "text": {"precision": "mixed", "keep_tokens": True},
+    "transcription": {"model": "whisper-tiny"},
+}
+
+
+@pytest.mark.parametrize(
+    ("features", "released"), [({}, "85c597b210b70897"), (CHANGED_SETTINGS, "041c4a0e90673d8c")]
+)
+def test_each_recipe_has_the_json_that_the_first_release_gave_it(tmp_path, features, released):
+    write(tmp_path / "a.onnx", "weights")
+    registry = Registry(Study(tmp_path, Params(features=features)))
+    names = "voice", "face", "openface", "appearance", "text"
+    recipes = {name: registry.named(name).recipe.model_dump() for name in names}
+    transcribers = [registry.transcriber(language).recipe.model_dump() for language in (None, "zh")]
+    assert digest([recipes, *transcribers]).startswith(released)

@@ -11,7 +11,7 @@ from evimood.settings.params import Params, load_params
 from evimood.study.creating import template_files
 from support.studies import write
 
-TABLE = "corpora:\n  own: {format: table, path: a.csv%s}\n"
+TABLE = "corpora:\n  lab: {format: table, path: a.csv%s}\n"
 
 
 @pytest.mark.parametrize(
@@ -32,28 +32,28 @@ TABLE = "corpora:\n  own: {format: table, path: a.csv%s}\n"
         ("severity: {coverage: .nan}", "severity.coverage"),
         ("severity: {seeds: 3}", "severity.seeds: found 3, expected a list"),
         ("severity: {seeds: [1, 1]}", "'1' is listed twice"),
-        ("severity: {modalities: [voise]}", "Did you mean 'voice'?"),
+        ("severity: {modalities: []}", "severity.modalities"),
         ("severity: {network: {width: 30}}", "Make width a multiple of heads"),
         (
             "runtime: {workers: 0}",
             "runtime.workers: found 0, expected greater than or equal to 1 or 'auto'",
         ),
         (
-            "corpora: {own: {format: eatt, path: a}}",
-            "corpora.own.format: 'eatt' is not allowed. Did you mean 'eatd'?",
+            "corpora: {lab: {format: eatt, path: a}}",
+            "corpora.lab.format: 'eatt' is not allowed. Did you mean 'eatd'?",
         ),
-        ("corpora: {own: {format: eatd}}", "corpora.own.path: this key is required"),
+        ("corpora: {lab: {format: eatd}}", "corpora.lab.path: this key is required"),
         ("corpora: {../up: {format: eatd, path: a}}", "cannot name a folder"),
         (TABLE % ", scale: phq-9", "Did you mean 'phq9'?"),
-        (TABLE % ", scael: phq9", "corpora.own.scael: unknown key. Did you mean 'scale'?"),
+        (TABLE % ", scael: phq9", "corpora.lab.scael: unknown key. Did you mean 'scale'?"),
         (
             TABLE % ", items: {colums: [a]}",
-            "corpora.own.items.colums: unknown key. Did you mean 'columns'?",
+            "corpora.lab.items.colums: unknown key. Did you mean 'columns'?",
         ),
         (TABLE % ", columns: {subjcet: id}", "Did you mean 'subject'?"),
         (
-            TABLE % "" + "severity: {corpora: [onw]}",
-            "severity.corpora: 'onw' is not under corpora. Did you mean 'own'?",
+            TABLE % "" + "severity: {corpora: [lba]}",
+            "severity.corpora: 'lba' is not under corpora. Did you mean 'lab'?",
         ),
         ("severity: {}\nseverity: {}", "line 2"),
         ("severity:\n\tfolds: 3", "line 2"),

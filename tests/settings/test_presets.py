@@ -56,3 +56,12 @@ def test_adding_a_corpus_leaves_the_papers_orders_whole(study):
     set_params(study, {"sequential.preset": "paper", "sequential.orders": {}})
     evimood.add("posts", DEMO / "posts-zh.csv", "table", study=study)
     assert load_params(study / "params.yaml").sequential.orders["task-1"] == ("cmdc", "eatd")
+
+
+def test_the_list_that_released_studies_hold_counts_as_the_default():
+    def modalities(chosen):
+        severity = parsed(severity={"preset": "paper", "modalities": chosen}).severity
+        return for_corpus(severity, "daic-woz", ["voice", "face", "text"]).modalities
+
+    assert modalities(["voice", "face", "appearance", "text"]) == ("voice", "face")
+    assert modalities(["voice", "text"]) == ("voice", "text")

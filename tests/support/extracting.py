@@ -8,7 +8,7 @@ import pandas as pd
 
 from evimood.extraction.running import tasks_for
 from evimood.extractors.entries import stored_outcome
-from evimood.extractors.recipes import chosen_models, feature_recipes, needed_weights
+from evimood.extractors.registry import BUILT_IN, Registry
 from evimood.extractors.requests import Input, Request
 from evimood.media.sources import Source
 from evimood.runtime.layout import Study
@@ -18,35 +18,51 @@ from evimood.settings.params import Params
 
 DEFAULTS = Study(Path(), Params())
 MIXED = Study(Path(), Params(features={"text": {"precision": "mixed"}}))
-RECIPES = feature_recipes(DEFAULTS)
 _fetched = set()
 
 
-def run(extractor, *inputs, study=DEFAULTS):
-    """For each input, its rows (None if it failed) and its outcome."""
-    recipe, chosen = feature_recipes(study)[extractor], chosen_models(study).get(extractor)
-    for model in needed_weights(recipe):
+def extractors_of(study):
+    """The built-in ones, by name."""
+    registry = Registry(study)
+    return {extractor.name: registry.named(extractor.name) for extractor in BUILT_IN}
+
+
+def recipes_of(study):
+    return {name: extractor.recipe for name, extractor in extractors_of(study).items()}
+
+
+EXTRACTORS, RECIPES = extractors_of(DEFAULTS), recipes_of(DEFAULTS)
+
+
+def fulfil_here(requests):
+    for model in (model for request in requests for model in request.extractor.weights):
         if model.folder not in _fetched:
             fetch(model, weights_folder())
             _fetched.add(model.folder)
+    for task in tasks_for(requests):
+        resolve_name(task.function)(Context(2, "cpu", weights_folder()), *task.arguments)
+
+
+def run(name, *inputs, study=DEFAULTS):
+    """For each input, its rows (None if it failed) and its outcome."""
+    extractor = Registry(study).named(name)
     with TemporaryDirectory() as folder:
         requests = [
-            Request(recipe, wanted, Path(folder, f"{number}.parquet"), chosen)
+            Request(extractor, wanted, Path(folder, f"{number}.parquet"))
             for number, wanted in enumerate(inputs)
         ]
-        for task in tasks_for(requests):
-            resolve_name(task.function)(Context(2, "cpu", weights_folder()), *task.arguments)
+        fulfil_here(requests)
         return [
-            (pd.read_parquet(own.entry) if own.entry.exists() else None, stored_outcome(own))
-            for own in requests
+            (pd.read_parquet(r.entry) if r.entry.exists() else None, stored_outcome(r))
+            for r in requests
         ]
 
 
-def run_on(extractor, *paths, **options):
-    return run(extractor, Input(tuple(map(Source, paths)), **options))[0]
+def run_on(name, *paths, **options):
+    return run(name, Input(tuple(map(Source, paths)), **options))[0]
 
 
-def rows_of(extractor, *paths, **options):
-    rows, outcome = run_on(extractor, *paths, **options)
+def rows_of(name, *paths, **options):
+    rows, outcome = run_on(name, *paths, **options)
     assert outcome.status == "ok", outcome
     return rows

@@ -35,6 +35,7 @@ def refuse_leaks(
                 + unrelated_advice(first, second)
             )
     problems += _media_leaks(corpora, together, memo)
+    problems += _published_leaks(corpora, together)
     problems += _text_leaks(corpora, together, memo)
     raise_problems("Held-out data would leak into training", problems)
 
@@ -69,21 +70,23 @@ def _with_same_content(first: Corpus, second: Corpus) -> set[str]:
     def contents(corpus: Corpus) -> set[tuple[str, object]]:
         files = {(r.subject, (s.path, s.member)) for r in corpus.recordings for s in r.sources}
         texts = {(r.subject, r.text) for r in corpus.recordings if len(r.text or "") >= 40}
-        return {*files, *texts}
+        keys = {(r.subject, key) for r in corpus.recordings for key in r.fingerprints}
+        return {*files, *texts, *keys}
 
     return {subject for subject, _ in contents(first) & contents(second)}
 
 
 def _split_leaks(corpus: Corpus) -> Iterator[str]:
-    if corpus.population == "avec" and corpus.settings.split == "official":
+    was_official = corpus.published and corpus.published.about.shares_people_across_splits
+    if corpus.population == "avec" and (corpus.settings.split == "official" or was_official):
         return  # chosen by name, and stated in the report
     splits = defaultdict(set)
     for recording in corpus.recordings:
         splits[recording.subject].add(str(recording.split))
-    for subject, own in splits.items():
-        if len(own) > 1:
+    for subject, sides in splits.items():
+        if len(sides) > 1:
             yield (
-                f"{corpus.name}: subject {subject} is in {' and '.join(sorted(own))}. "
+                f"{corpus.name}: subject {subject} is in {' and '.join(sorted(sides))}. "
                 "Keep each person in one split."
             )
 
@@ -105,6 +108,23 @@ def _media_leaks(
                 yield (
                     f"{source} ({name}, subject {recording.subject}) is identical to {twin} "
                     f"({other_name}, subject {other.subject}). Remove the wrong one."
+                )
+                break
+
+
+def _published_leaks(
+    corpora: Mapping[str, Corpus], together: Mapping[frozenset[str], str]
+) -> Iterator[str]:
+    """A published folder has no files to compare, but its keys come from their content."""
+    for pair in together:
+        first, second = (corpora[name] for name in sorted(pair))
+        holders = {key: r for r in first.recordings for key in r.fingerprints}
+        for other in second.recordings:
+            if twin := next(filter(None, map(holders.get, other.fingerprints)), None):
+                yield (
+                    f"{twin.recording} ({first.name}, subject {twin.subject}) was extracted from "
+                    f"the same content as {other.recording} ({second.name}, subject "
+                    f"{other.subject}). Keep one of the two corpora in {together[pair]}."
                 )
                 break
 
@@ -154,12 +174,13 @@ def _identical_texts(
             >= _SHORTEST_TELLING_TEXT_BYTES
         ):
             holders[plain][name, recording.subject] = recording
-    return [own for own in holders.values() if len(own) > 1]
+    return [sharing for sharing in holders.values() if len(sharing) > 1]
 
 
 def _gives_text(corpus: Corpus, recording: Recording) -> bool:
-    chosen = corpus.settings.filters.get("text")
-    return "text" in corpus.kinds and (chosen is None or chosen.keeps_task(recording.task))
+    filters = [corpus.settings.filters.get(kind) for kind in corpus.kinds_from("words")]
+    is_kept = any(chosen is None or chosen.keeps_task(recording.task) for chosen in filters)
+    return is_kept or bool(corpus.published and recording.text)
 
 
 def _identical_media(corpora: Mapping[str, Corpus], memo: Path) -> list[list[Use]]:
@@ -190,7 +211,7 @@ def _identical(uses: list[Use], smallest_bytes: int, memo: Path) -> list[list[Us
 
 def _is_one_person(source: Source, recording: Recording, other: Recording) -> bool:
     """Two people may share a file, each with their own channel or name and their own region."""
-    if source in recording.openface:
+    if source in (*recording.openface, recording.features):
         return True
     if source == recording.video and recording.face_area == other.face_area:
         return True
@@ -200,6 +221,10 @@ def _is_one_person(source: Source, recording: Recording, other: Recording) -> bo
 def _is_readable(source: Source, recording: Recording) -> bool:
     """Damaged files are reported one by one, even where they are alike."""
     try:
+        if source == recording.features:
+            from evimood.extractors.imported.reading import read_features  # loads pyarrow
+
+            return not read_features(source).is_blank
         return source in recording.openface or bool(probe(source))
     except (DamagedInputError, OSError):
         return False

@@ -3,14 +3,19 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
+from evimood.extractors.base import InputType
+from evimood.extractors.registry import KindInputs, built_in_inputs
 from evimood.media.participant import Selection
 from evimood.media.sources import Source
-from evimood.settings.base import KINDS, Kind
 from evimood.settings.corpora import WHOLE_PICTURE, Area, CorpusSettings
 from evimood.settings.scales import Scale
 
+if TYPE_CHECKING:
+    from evimood.corpora.published import PublishedFolder
+
+ManifestRow = dict[str, str | float | bool | None]
 Split = Literal["train", "dev", "test"]
 
 
@@ -39,6 +44,8 @@ class Recording:
     selection: Selection = field(default_factory=Selection)
     face_area: Area = WHOLE_PICTURE
     errata: tuple[str, ...] = ()
+    features: Source | None = None  # made elsewhere
+    fingerprints: tuple[str, ...] = ()  # of a published recording, in place of its files
 
     @property
     def sound(self) -> Source | None:
@@ -46,13 +53,23 @@ class Recording:
 
     @property
     def media(self) -> list[Source]:
-        return [source for source in (self.audio, self.video, *self.openface) if source]
+        return list(filter(None, (self.audio, self.video, *self.openface, self.features)))
 
     @property
     def sources(self) -> list[Source]:
         return [*self.media, *filter(None, (self.transcript, self.turns))]
 
-    def as_row(self) -> dict[str, Any]:
+    def gives(self, source: InputType, is_transcribed: bool) -> bool:
+        files = {
+            "audio": self.sound,
+            "words": self.transcript or self.text or (is_transcribed and self.sound),
+            "face": self.video,
+            "openface": self.openface,
+            "features": self.features,
+        }
+        return bool(files[source])
+
+    def as_row(self) -> ManifestRow:
         """The manifest's columns, as JSON and Parquet can hold them."""
         files = {name: getattr(self, name) for name in ("audio", "video", "transcript", "turns")}
         return {
@@ -63,6 +80,7 @@ class Recording:
                 name: getattr(self, name)
                 for name in ("text", "score", "label", "split", "gender", "age", "synthetic")
             },
+            "features": self.features and str(self.features),
         }
 
 
@@ -72,6 +90,7 @@ class Reading:
 
     recordings: list[Recording]
     notes: list[str] = field(default_factory=list)  # worth knowing, but no reason to stop
+    published: "PublishedFolder | None" = None  # if its features are already extracted
 
 
 @dataclass(frozen=True)
@@ -82,6 +101,8 @@ class Corpus:
     recordings: list[Recording]
     notes: list[str]
     population: str | None  # corpora that share one draw subject ids from the same people
+    registered: KindInputs = field(default_factory=built_in_inputs)  # at least those it asks for
+    published: "PublishedFolder | None" = None  # for the format `features`
 
     def subjects(self, having: str | None = None) -> set[str]:
         """All subjects, or those with a value in this column."""
@@ -93,24 +114,39 @@ class Corpus:
 
     @property
     def paths(self) -> set[Path]:
+        if self.published:
+            return set(self.published.files)
         return {source.path for recording in self.recordings for source in recording.sources}
 
     @cached_property
-    def kinds(self) -> list[Kind]:
-        """The kinds that are asked for, and that some recording can give."""
+    def inputs(self) -> dict[str, InputType]:
+        """What each kind is extracted from, for those that are asked for and that it can give."""
+        inputs: dict[str, InputType] = {}
+        for kind, sources in () if self.published else self.registered.items():
+            for source in sources if self._asks_for(kind) else ():
+                if any(r.gives(source, self.settings.transcribe) for r in self.recordings):
+                    inputs.setdefault(kind, source)
+        return inputs
 
-        def gives(recording: Recording) -> dict[Kind, object]:
-            transcribed = self.settings.transcribe and recording.sound
-            return {
-                "voice": recording.sound,
-                "face": recording.video or recording.openface,
-                "appearance": recording.video,
-                "text": recording.transcript or recording.text or transcribed,
-            }
+    @property
+    def kinds(self) -> list[str]:
+        """The built-in ones first."""
+        return list(filter(self._asks_for, self.published.kinds if self.published else self.inputs))
 
-        asked = (kind for kind in KINDS if kind in self.settings.kinds)
-        return [kind for kind in asked if any(gives(own)[kind] for own in self.recordings)]
+    def kinds_from(self, *sources: InputType) -> list[str]:
+        return [kind for kind, source in self.inputs.items() if source in sources]
+
+    @property
+    def is_transcribed(self) -> bool:
+        return self.settings.transcribe and bool(self.kinds_from("words"))
+
+    @property
+    def uses_sound(self) -> bool:
+        return self.is_transcribed or bool(self.kinds_from("audio"))
 
     @property
     def shares_people_across_splits(self) -> bool:
         return len({(r.subject, r.split) for r in self.recordings}) > len(self.subjects())
+
+    def _asks_for(self, kind: str) -> bool:
+        return self.settings.kinds == "all" or kind in self.settings.kinds

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+
+from pydantic import JsonValue
 
 from evimood.corpora import avec, cmdc, daic, eatd, modma
 from evimood.corpora.errata import with_errata
@@ -12,6 +13,7 @@ from evimood.corpora.leakage import refuse_leaks
 from evimood.corpora.manifest import Corpus, Reading, Recording
 from evimood.corpora.table import reader as table
 from evimood.errors import DamagedInputError, EvimoodError, suggest
+from evimood.extractors.registry import KindInputs, Registry, built_in_inputs, require_known
 from evimood.runtime.digests import content_digests
 from evimood.runtime.layout import Study
 from evimood.settings.corpora import WHOLE_PICTURE, CorpusSettings, Format
@@ -24,8 +26,14 @@ class Layout:
     looks_like: str
     scales: tuple[str, ...] = ()  # those that it holds, the default first
     population: str | None = None
-    advised: dict[str, Any] = field(default_factory=dict)  # what `evimood add` sets
+    advised: dict[str, JsonValue] = field(default_factory=dict)  # what `evimood add` sets
     label_means: str | None = None  # if its labels do not come from its scores
+
+
+def _read_published(path: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
+    from evimood.corpora import published  # loads pyarrow
+
+    return published.read(path, settings, scale)
 
 
 _DIAGNOSIS = "a diagnosis of major depression"
@@ -57,6 +65,7 @@ LAYOUTS: dict[Format, Layout] = {
         },
         label_means=_DIAGNOSIS,
     ),
+    "features": Layout(_read_published, "manifest.parquet beside a folder for each kind"),
 }
 
 
@@ -65,19 +74,39 @@ def read_corpora(study: Study, names: Sequence[str] = ()) -> dict[str, Corpus]:
     known = study.params.corpora
     for name in set(names) - set(known):
         raise EvimoodError(f"params.yaml has no corpus '{name}'. {suggest(name, known)}")
+    registry = Registry(study)
     corpora = {
-        name: read_corpus(name, known[name], study.resolve(known[name].path))
+        name: read_corpus(name, known[name], study.resolve(known[name].path), registry)
         for name in names or known
     }
     for corpus in corpora.values():
         _refuse_collision(study, corpus)
-    groups = {key: [n for n in own if n in corpora] for key, own in study.params.kept_apart.items()}
+    _require_known_modalities(study, corpora, registry)
+    groups = {
+        key: [name for name in group if name in corpora]
+        for key, group in study.params.kept_apart.items()
+    }
     refuse_leaks(corpora, groups, study.store.digest_memo)
     return corpora
 
 
+def _require_known_modalities(study: Study, corpora: dict[str, Corpus], registry: Registry) -> None:
+    """A published folder brings its own kinds, so all of those must have been read."""
+    unread = (settings for name, settings in study.params.corpora.items() if name not in corpora)
+    if all(settings.format != "features" for settings in unread):
+        published = [kind for c in corpora.values() if c.published for kind in c.published.kinds]
+        for key, kinds in study.params.named_modalities.items():
+            require_known(key, kinds, dict.fromkeys([*registry.kinds, *published]))
+
+
 def _refuse_collision(study: Study, corpus: Corpus) -> None:
     """Raw files among a corpus's features would be read, and handed on, as features."""
+    folder = corpus.published and corpus.published.folder.resolve()
+    if folder and folder.is_relative_to(study.features.resolve()):
+        raise EvimoodError(
+            f"corpora.{corpus.name}: {folder} is inside this study's features/, where Evimood "
+            "writes and removes files. Move it to another folder, such as data/."
+        )
     raw = {study.resolve(corpus.settings.path), *{path.parent for path in corpus.paths}}
     outputs = {(study.features / name).resolve() for name in study.params.corpora}
     for path in sorted(raw):
@@ -101,18 +130,26 @@ def require_readable(corpus: Corpus, memo: Path) -> dict[Path, str | OSError]:
     return contents
 
 
-def read_corpus(name: str, settings: CorpusSettings, path: Path) -> Corpus:
+def read_corpus(
+    name: str, settings: CorpusSettings, path: Path, registry: Registry | None = None
+) -> Corpus:
+    """With no `registry`, it has the built-in kinds only."""
     layout = LAYOUTS[settings.format]
     if not path.exists():
         raise EvimoodError(
             f"corpora.{name}.path: there is no {path}. Mend the path, or mount its drive."
         )
-    scale = _scale(name, settings, layout)
+    scale = None if settings.format == "features" else _scale(name, settings, layout)
     try:
         reading = layout.read(path, settings, scale)
     except DamagedInputError as error:
         raise EvimoodError(f"Cannot use {error.source}: {error}.") from None
-    if not any(recording.sources or recording.text for recording in reading.recordings):
+    population, label_means = layout.population, layout.label_means
+    if reading.published:
+        about = reading.published.about
+        scale, label_means = _with_cutoff(name, settings, about.scale), about.label_means
+        population = next((v.population for k, v in LAYOUTS.items() if k == about.format), None)
+    elif not any(recording.sources or recording.text for recording in reading.recordings):
         raise EvimoodError(
             f"corpora.{name}: {path} holds no recordings of format {settings.format}. "
             + " ".join([f"Expected {layout.looks_like}. Check the path.", *reading.notes])
@@ -120,10 +157,25 @@ def read_corpus(name: str, settings: CorpusSettings, path: Path) -> Corpus:
     recordings = [_finished(recording, settings, scale) for recording in reading.recordings]
     recordings.sort(key=lambda r: (natural(r.subject), natural(r.visit), natural(r.recording)))
     _require_filtered_tasks(name, settings, recordings)
-    settings = settings.model_copy(
-        update={"label_means": settings.label_means or layout.label_means}
+    settings = settings.model_copy(update={"label_means": settings.label_means or label_means})
+    inputs = _asked_inputs(name, settings, reading, registry)
+    return Corpus(
+        name, settings, scale, recordings, reading.notes, population, inputs, reading.published
     )
-    return Corpus(name, settings, scale, recordings, reading.notes, layout.population)
+
+
+def _asked_inputs(
+    name: str, settings: CorpusSettings, reading: Reading, registry: Registry | None
+) -> KindInputs:
+    """A plugin that the corpus does not ask for is never looked at."""
+    registered = registry.kinds if registry else list(built_in_inputs())
+    known = reading.published.kinds if reading.published else registered
+    asked = known if settings.kinds == "all" else settings.kinds
+    require_known(f"corpora.{name}.kinds", asked, known)
+    require_known(f"corpora.{name}.filters", settings.filters, known)
+    if reading.published:
+        return {}
+    return registry.inputs(asked) if registry else built_in_inputs()
 
 
 def _scale(name: str, settings: CorpusSettings, layout: Layout) -> Scale | None:
@@ -133,7 +185,10 @@ def _scale(name: str, settings: CorpusSettings, layout: Layout) -> Scale | None:
             f"corpora.{name}.scale: {settings.format} has no {chosen} scores. "
             f"Choose from: {', '.join(layout.scales)}."
         )
-    scale = parse_scale(chosen) if chosen else None
+    return _with_cutoff(name, settings, parse_scale(chosen) if chosen else None)
+
+
+def _with_cutoff(name: str, settings: CorpusSettings, scale: Scale | None) -> Scale | None:
     if settings.cutoff is None:
         return scale
     if scale is None or not scale.low < settings.cutoff <= scale.high:

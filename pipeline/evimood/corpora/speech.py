@@ -1,4 +1,4 @@
-"""What the participant says in each recording, and when. In doubt, nothing is kept."""
+"""What the participant says in each recording, and when. What is uncertain is left out."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -58,7 +58,7 @@ def read_all_speech(
     corpus: Corpus, read: Callable[[Recording], Speech] = read_speech
 ) -> list[Speech]:
     """For each recording. Stops if the participant is known in none, which a setting must mend."""
-    if not {"voice", "text"} & set(corpus.settings.kinds):
+    if not corpus.kinds_from("audio", "words"):
         return [Speech()] * len(corpus.recordings)
     speech = []
     with (
@@ -208,7 +208,7 @@ class _Reader:
         return [t for t in words.participant if t.text and not skipped.seconds_within(t.span)]
 
     def _warnings(self, totals: list[SpeakerTotal], turns: object) -> Iterator[str]:
-        share = sum(own.words or 0 for own in shares_of(totals) if own.role == "unknown")
+        share = sum(part.words or 0 for part in shares_of(totals) if part.role == "unknown")
         if share >= _NOTED_UNKNOWN_SHARE:
             yield f"{share:.0%} of the words have no known speaker, and were left out"
         if isinstance(self._words, Dialogue) and self._hides_an_interviewer(self._words):
@@ -251,11 +251,11 @@ def _totals(dialogue: Dialogue, is_timing: bool) -> list[SpeakerTotal]:
 
 def _refuse_unknown_participants(corpus: Corpus, speech: list[Speech]) -> None:
     unknown = []
-    for recording, own in zip(corpus.recordings, speech, strict=True):
+    for recording, spoken in zip(corpus.recordings, speech, strict=True):
         parts: list[object] = (
-            [own.turns] if own.turns is not None and "text" in corpus.kinds else []
+            [spoken.turns] if spoken.turns is not None and corpus.kinds_from("words") else []
         )
-        parts += [own.spans] if recording.sound and _uses_sound(corpus) else []
+        parts += [spoken.spans] if recording.sound and corpus.uses_sound else []
         problems = [part for part in parts if isinstance(part, Problem)]
         if len(problems) < len(parts):
             return
@@ -265,9 +265,9 @@ def _refuse_unknown_participants(corpus: Corpus, speech: list[Speech]) -> None:
 
 
 def _refuse_undeclared_audio(corpus: Corpus, speech: list[Speech]) -> None:
-    has_turns = any(isinstance(own.spans, list) for own in speech)
-    is_undeclared = any(own.spans is _NO_TURNS for own in speech) and not has_turns
-    if corpus.settings.format == "table" and _uses_sound(corpus) and is_undeclared:
+    has_turns = any(isinstance(spoken.spans, list) for spoken in speech)
+    is_undeclared = any(spoken.spans is _NO_TURNS for spoken in speech) and not has_turns
+    if corpus.settings.format == "table" and corpus.uses_sound and is_undeclared:
         raise EvimoodError(
             f"Nothing says when the participant speaks in {_title(corpus)}, and an "
             "interviewer's prompts alone can predict the score. Give timed speaker turns as a "
@@ -278,7 +278,3 @@ def _refuse_undeclared_audio(corpus: Corpus, speech: list[Speech]) -> None:
 
 def _title(corpus: Corpus) -> str:
     return "these files" if corpus.recordings[0].is_loose else f"the corpus {corpus.name}"
-
-
-def _uses_sound(corpus: Corpus) -> bool:
-    return "voice" in corpus.settings.kinds or corpus.settings.transcribe

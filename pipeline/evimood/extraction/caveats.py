@@ -6,25 +6,29 @@ from dataclasses import replace
 from evimood.corpora.manifest import Recording
 from evimood.corpora.speech import Speech
 from evimood.extraction.running import Result
+from evimood.extractors.base import InputType
 from evimood.media.probing import stated_seconds
-from evimood.settings.base import Kind
 
 _LEAST_COVERED = 0.9
 
 
 def with_caveats(
-    results: Mapping[Kind, Result], recording: Recording, speech: Speech
-) -> dict[Kind, Result]:
-    """Of one recording. A stored result knows only its own input."""
+    results: Mapping[str, Result],
+    inputs: Mapping[str, InputType],
+    recording: Recording,
+    speech: Speech,
+) -> dict[str, Result]:
+    """Of one recording, by kind. A stored result knows only its input."""
     noted = dict(results)
-    spoken: Kind = "text" if "text" in results else "voice"
-    if spoken in results:
+    first_kinds = {inputs[kind]: kind for kind in reversed(noted)}
+    if spoken := first_kinds.get("words") or first_kinds.get("audio"):
         noted[spoken] = with_warning(results[spoken], speech.warning)
-    if "face" in results and recording.openface and (sound := recording.sound):
-        seconds = results["voice"].outcome.seconds if "voice" in results else None
-        if seconds is None and sound.member is None:
+    if (imported := first_kinds.get("openface")) and (sound := recording.sound):
+        heard = first_kinds.get("audio")
+        seconds = results[heard].outcome.seconds if heard else None
+        if seconds is None and sound.member is None and recording.openface:
             seconds = stated_seconds(sound)
-        noted["face"] = _with_coverage(results["face"], seconds)
+        noted[imported] = _with_coverage(results[imported], seconds)
     return noted
 
 

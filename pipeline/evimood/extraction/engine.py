@@ -1,23 +1,30 @@
 """Extracting whole corpora: transcripts first where they are wanted, then every kind."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from evimood.corpora.manifest import Corpus
 from evimood.corpora.speech import Speech
 from evimood.errors import raise_problems
+from evimood.extraction.agreement import agreement
 from evimood.extraction.caveats import with_caveats, with_warning
 from evimood.extraction.planning import Plan
-from evimood.extraction.published import first_fingerprints, write_features
+from evimood.extraction.publishing import (
+    copy_features,
+    first_fingerprints,
+    published_results,
+    write_features,
+)
 from evimood.extraction.running import Planned, Result, Results, fulfil, tally
+from evimood.extractors.columns import Columns, KindDescription
 from evimood.extractors.entries import Outcome, stored_outcome
-from evimood.extractors.recipes import Recipe, chosen_models, feature_recipes, transcript_recipe
+from evimood.extractors.registry import Registry, listed_kinds, require_known
 from evimood.extractors.requests import Request, Requester
 from evimood.runtime.digests import content_digests
 from evimood.runtime.layout import Study
 from evimood.runtime.progress import say
-from evimood.settings.base import KINDS, Kind, known_kinds
 
 _NOT_YET = Outcome("absent", "not extracted yet")
 
@@ -25,67 +32,81 @@ _NOT_YET = Outcome("absent", "not extracted yet")
 @dataclass(frozen=True)
 class Extracted:
     corpus: Corpus
-    results: dict[tuple[str, Kind], Result]
-    transcripts: dict[str, Result]
-    speech: dict[str, Speech]  # by recording
+    results: dict[tuple[str, str], Result]  # by recording and kind
+    transcripts: dict[str, Result] = field(default_factory=dict)  # by recording
+    speech: dict[str, Speech] = field(default_factory=dict)  # by recording
+    descriptions: dict[str, KindDescription] = field(default_factory=dict)  # by kind
 
     def write(self, folder: Path, replacing: Path | None = None) -> None:
+        if self.corpus.published:
+            return copy_features(self.corpus, self.corpus.published, folder)
         earlier = first_fingerprints(replacing) if replacing else {}
-        write_features(self.corpus, self.results, self.transcripts, self.speech, folder, earlier)
+        write_features(
+            self.corpus,
+            self.results,
+            self.transcripts,
+            self.speech,
+            folder,
+            earlier,
+            self.descriptions,
+        )
 
-    def without_words(self) -> "Extracted":
+    def without_words(self) -> Self:
         """With no transcript, text or speaker's name."""
-        recordings = [replace(own, text=own.text and "-") for own in self.corpus.recordings]
-        return Extracted(replace(self.corpus, recordings=recordings), self.results, {}, {})
+        recordings = [replace(r, text=r.text and "-") for r in self.corpus.recordings]
+        corpus = replace(self.corpus, recordings=recordings)
+        return replace(self, corpus=corpus, transcripts={}, speech={})
 
 
 @dataclass(frozen=True)
 class Extraction:
     study: Study  # for its store, its weights and its runtime
-    recipes: dict[str, Recipe]  # by extractor
-    models: Mapping[str, Path]
-    transcript_recipe: Callable[[Corpus], Recipe]
+    registry: Registry
     before_work: Callable[[list[Path]], None] = lambda entries: None
+    expected_columns: Mapping[str, Columns] = field(default_factory=dict)  # a model's, by kind
 
     @classmethod
-    def of(cls, study: Study, before_work: Callable[[list[Path]], None]) -> "Extraction":
-        """With the study's own settings. `before_work` hears of the entries about to be used."""
-        return cls(
-            study,
-            feature_recipes(study),
-            chosen_models(study),
-            lambda corpus: transcript_recipe(study, corpus.settings.language),
-            before_work,
-        )
+    def of(cls, study: Study, before_work: Callable[[list[Path]], None]) -> Self:
+        """With the study's settings. `before_work` hears of the entries about to be used."""
+        return cls(study, Registry(study), before_work)
 
     def run(self, corpora: Sequence[Corpus], kinds: str | Sequence[str] = ()) -> list[Extracted]:
         """By default every kind. Of the others, what the store already has is included."""
-        kinds = known_kinds(kinds or KINDS)
-        paths = [path for corpus in corpora for path in corpus.paths]
-        digests = content_digests(paths, self.study.store.digest_memo)
-        plans = [Plan(own, Requester(self.study.store, digests, self.models)) for own in corpora]
-        self.before_work([entry for plan in plans for entry in plan.speech_entries])
-        transcripts = [self._transcribe(plan, "text" in kinds) for plan in plans]
-        planned = [
-            {
-                key: _if_wanted(item, key[1] in kinds)
-                for key, item in plan.features(self.recipes, made).items()
-            }
-            for plan, made in zip(plans, transcripts, strict=True)
-        ]
-        fulfilled = self._fulfil("Extracting", [item for own in planned for item in own.values()])
+        known = dict.fromkeys([*self.registry.kinds, *(k for c in corpora for k in c.kinds)])
+        require_known("kinds", named := listed_kinds(kinds), known)
+        raw = iter(self._extract([c for c in corpora if not c.published], named or known))
         return [
-            _extracted(plan, {key: fulfilled[item] for key, item in items.items()}, made)
-            for plan, items, made in zip(plans, planned, transcripts, strict=True)
+            Extracted(corpus, published_results(corpus, folder))
+            if (folder := corpus.published)
+            else next(raw)
+            for corpus in corpora
         ]
 
-    def _transcribe(self, plan: Plan, is_wanted: bool) -> dict[str, Result]:
-        if not plan.corpus.settings.transcribe:
+    def _extract(self, corpora: Sequence[Corpus], kinds: Collection[str]) -> list[Extracted]:
+        paths = [path for corpus in corpora for path in corpus.paths]
+        digests = content_digests(paths, self.study.store.digest_memo)
+        requester = Requester(self.study.store, digests)
+        plans = [Plan(corpus, self.registry, requester) for corpus in corpora]
+        self.before_work([entry for plan in plans for entry in plan.speech_entries])
+        transcripts = [self._transcribe(plan, kinds) for plan in plans]
+        planned = [
+            {key: _if_wanted(item, key[1] in kinds) for key, item in plan.features(made).items()}
+            for plan, made in zip(plans, transcripts, strict=True)
+        ]
+        items = [item for of_corpus in planned for item in of_corpus.values()]
+        fulfilled = self._fulfil("Extracting", items)
+        return [
+            self._extracted(plan, {key: fulfilled[item] for key, item in of_corpus.items()}, made)
+            for plan, of_corpus, made in zip(plans, planned, transcripts, strict=True)
+        ]
+
+    def _transcribe(self, plan: Plan, kinds: Collection[str]) -> dict[str, Result]:
+        corpus = plan.corpus
+        if not corpus.is_transcribed:
             return {}
-        title, recipe = f"Transcribing {plan.corpus.name}", self.transcript_recipe(plan.corpus)
-        planned = {
-            name: _if_wanted(item, is_wanted) for name, item in plan.transcripts(recipe).items()
-        }
+        is_wanted = any(kind in kinds for kind in corpus.kinds_from("words"))
+        planned = {name: _if_wanted(item, is_wanted) for name, item in plan.transcripts().items()}
+        title = f"Transcribing {corpus.name}"
         fulfilled = self._fulfil(title, list(planned.values()))
         results = {name: fulfilled[item] for name, item in planned.items() if item is not _NOT_YET}
         if results:
@@ -96,27 +117,39 @@ class Extraction:
         self.before_work([item.entry for item in planned if isinstance(item, Request)])
         return fulfil(title, planned, self.study.params.runtime, self.study.weights)
 
+    def _extracted(
+        self, plan: Plan, results: dict[tuple[str, str], Result], transcripts: dict[str, Result]
+    ) -> Extracted:
+        corpus, notes = plan.corpus, []
+        descriptions: dict[str, KindDescription] = {}
+        for kind, extractor in plan.extractors.items():
+            if not extractor.is_plugin and extractor.traits.modality:
+                continue  # its class says what its columns are
+            of_kind = {r.recording: results[r.recording, kind] for r in corpus.recordings}
+            left_out = corpus.settings.named_columns if extractor.input == "features" else ()
+            if agreed := agreement(extractor, of_kind, self.expected_columns.get(kind), left_out):
+                results |= {(name, kind): failure for name, failure in agreed.failures.items()}
+                descriptions[kind] = agreed.description
+                notes += agreed.notes
+        for recording in corpus.recordings:
+            name = recording.recording
+            by_kind = {kind: results[name, kind] for kind in corpus.kinds}
+            if name in transcripts and (transcript := transcripts[name].outcome).status == "ok":
+                for kind in corpus.kinds_from("words"):
+                    by_kind[kind] = with_warning(by_kind[kind], transcript.reason)
+            noted = with_caveats(by_kind, corpus.inputs, recording, plan.speech[name])
+            results |= {(name, kind): result for kind, result in noted.items()}
+        corpus = replace(corpus, notes=[*corpus.notes, *notes])
+        return Extracted(corpus, results, transcripts, plan.speech, descriptions)
+
 
 def require_some_success(extracted: Sequence[Extracted]) -> None:
-    outcomes = [(key, r.outcome) for own in extracted for key, r in own.results.items()]
+    outcomes = [(key, r.outcome) for corpus in extracted for key, r in corpus.results.items()]
     if not any(outcome.status == "ok" for _, outcome in outcomes):
         failed = {key[0]: outcome.reason for key, outcome in outcomes if outcome.status == "failed"}
         raise_problems(
             "No recording gave any features", [f"{name}: {why}." for name, why in failed.items()]
         )
-
-
-def _extracted(
-    plan: Plan, results: dict[tuple[str, Kind], Result], transcripts: dict[str, Result]
-) -> Extracted:
-    for recording in plan.corpus.recordings:
-        name = recording.recording
-        by_kind = {kind: results[name, kind] for kind in plan.corpus.kinds}
-        if name in transcripts and transcripts[name].outcome.status == "ok":
-            by_kind["text"] = with_warning(by_kind["text"], transcripts[name].outcome.reason)
-        noted = with_caveats(by_kind, recording, plan.speech[name])
-        results |= {(name, kind): result for kind, result in noted.items()}
-    return Extracted(plan.corpus, results, transcripts, plan.speech)
 
 
 def _if_wanted(item: Planned, is_wanted: bool) -> Planned:

@@ -5,7 +5,8 @@ from dataclasses import asdict
 from evimood.corpora.manifest import Corpus
 from evimood.corpora.reading import require_readable
 from evimood.errors import EvimoodError
-from evimood.extractors.recipes import feature_recipes, transcript_recipe
+from evimood.extractors.registry import Registry
+from evimood.extractors.specs import ExtractorSpec
 from evimood.runtime.digests import digest
 from evimood.runtime.layout import Study
 
@@ -13,18 +14,17 @@ from evimood.runtime.layout import Study
 def corpus_fingerprint(study: Study, corpus: Corpus) -> dict[str, str]:
     """A digest of each part, under a name that can tell a user what changed.
 
-    Stops at anything that would stop extraction. It imports nothing slow.
+    Stops at anything that would stop extraction. It imports no plugin, and nothing slow.
     """
     require_transcribable(study, corpus)
     settings, contents = corpus.settings, require_readable(corpus, study.store.digest_memo)
+    extractors = _extractors(Registry(study), corpus)
     parts = {
         "settings": [settings.model_dump(), corpus.scale and asdict(corpus.scale)],
         "manifest": [corpus.notes, [repr(recording) for recording in corpus.recordings]],
         "files": {str(path): str(content) for path, content in contents.items()},
-        "recipes": [
-            feature_recipes(study),
-            settings.transcribe and transcript_recipe(study, settings.language),
-        ],
+        # A plugin's code counts even where its recipe leaves it out, so that a fix is tried.
+        "recipes": [[e.recipe.model_dump(), e.code_digest] for e in extractors],
     }
     return {name: digest(part) for name, part in parts.items()}
 
@@ -32,6 +32,13 @@ def corpus_fingerprint(study: Study, corpus: Corpus) -> dict[str, str]:
 def require_transcribable(study: Study, corpus: Corpus) -> None:
     try:
         if corpus.settings.transcribe:
-            transcript_recipe(study, corpus.settings.language)
+            Registry(study).transcriber(corpus.settings.language)
     except EvimoodError as error:
         raise EvimoodError(f"Cannot transcribe corpora.{corpus.name}. {error}") from None
+
+
+def _extractors(registry: Registry, corpus: Corpus) -> list[ExtractorSpec]:
+    extractors = [registry.extractor(kind, source) for kind, source in corpus.inputs.items()]
+    if corpus.is_transcribed:
+        extractors.append(registry.transcriber(corpus.settings.language))
+    return extractors

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import ValidationError
 
@@ -18,7 +18,7 @@ from evimood.settings.explaining import explain
 
 Files = str | Path | Iterable[str | Path]
 # As a table's columns name them.
-Role = Literal["openface", "transcript", "turns", "video", "audio"]
+Role = Literal["openface", "transcript", "turns", "video", "audio", "features"]
 
 
 def distinct_paths(files: Files) -> list[Path]:
@@ -51,15 +51,17 @@ def by_stem(paths: Iterable[Path]) -> dict[str, list[Path]]:
 def loose_recording(
     subject: str, name: str, files: Mapping[Role, Path], settings: CorpusSettings
 ) -> Recording:
-    sources: dict[str, Any] = {
-        role: (Source(path),) if role == "openface" else loose_source(path, settings)
-        for role, path in files.items()
-    }
+    sources = {role: loose_source(path, settings) for role, path in files.items()}
     return Recording(
         subject,
         "1",
         name,
-        **sources,
+        audio=sources.get("audio"),
+        video=sources.get("video"),
+        openface=(Source(files["openface"]),) if "openface" in files else (),
+        transcript=sources.get("transcript"),
+        turns=sources.get("turns"),
+        features=sources.get("features"),
         participant_only=settings.participant_only,
         is_loose=True,
         selection=Selection(settings.speaker, (), settings.channel, settings.track),
@@ -71,7 +73,7 @@ def loose_source(path: Path, settings: CorpusSettings) -> Source:
     return Source(path, encoding=settings.encoding or "utf-8")
 
 
-def loose_settings(**options: Any) -> CorpusSettings:
+def loose_settings(**options: object) -> CorpusSettings:
     """The options of a command, checked as the corpus keys that they are."""
     try:
         return CorpusSettings.model_validate({"format": "table", "path": "."} | options)

@@ -8,14 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from evimood.errors import EvimoodError
-from evimood.extraction.published import write_with_ids
+from evimood.extraction.publishing import write_with_ids
 from evimood.extraction.running import Planned, Result
 from evimood.extractors.entries import Outcome, is_latest_revision
 from evimood.extractors.requests import Request
-from evimood.extractors.revisions import revision_of
 from evimood.runtime.digests import digest
 from evimood.runtime.files import replacing_file
-from evimood.settings.base import Kind
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class Output:
     folder: Path
     file: Path  # the raw one
     content: str | OSError  # its digest, or why it cannot be read
-    kind: Kind
+    kind: str
     planned: Planned
 
     @property
@@ -64,7 +62,7 @@ class Output:
         elif result.entry != self.path:
             metadata = {
                 "evimood.key": self.planned.key,
-                "evimood.revision": str(revision_of(self.planned.extractor)),
+                "evimood.revision": str(self.planned.extractor.revision),
                 "evimood.source": json.dumps(self._identities()),
                 "evimood.outcome": json.dumps(vars(result.outcome)),
             }

@@ -1,6 +1,6 @@
 """Deciding, for each recording and kind, what to extract or why not."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,101 +11,69 @@ from evimood.corpora.manifest import Corpus, Recording
 from evimood.corpora.problems import Problem
 from evimood.corpora.speech import Speech, read_all_speech, read_speech
 from evimood.extraction.running import Planned, Result
+from evimood.extractors.base import InputType
 from evimood.extractors.entries import Outcome
-from evimood.extractors.recipes import Recipe
-from evimood.extractors.requests import Input, Requester
+from evimood.extractors.registry import Registry
+from evimood.extractors.requests import Input, Request, Requester
+from evimood.extractors.specs import ExtractorSpec
 from evimood.media.probing import stated_seconds
 from evimood.media.turns import Turn
 from evimood.runtime.code import code_digest
 from evimood.runtime.digests import digest
 from evimood.runtime.store import is_stored, storing
-from evimood.settings.base import Kind
 
 _SPEECH = TypeAdapter(Speech)
+_FILES: dict[InputType, str] = {
+    "audio": "audio or video",
+    "words": "transcript",
+    "face": "video",
+    "openface": "OpenFace file",
+    "features": "file of features",
+}
 
 
 class Plan:
     """The plan for one corpus."""
 
-    def __init__(self, corpus: Corpus, requester: Requester) -> None:
-        self.corpus = corpus
-        self._requester = requester
+    def __init__(self, corpus: Corpus, registry: Registry, requester: Requester) -> None:
+        self.corpus, self._registry, self._requester = corpus, registry, requester
+        self.extractors = {kind: registry.extractor(kind, s) for kind, s in corpus.inputs.items()}
         self.speech_entries: list[Path] = []
         speech = read_all_speech(
             corpus, partial(_remembered_speech, requester, self.speech_entries)
         )
-        self.speech = {r.recording: own for r, own in zip(corpus.recordings, speech, strict=True)}
-        self._imports_faces = any(recording.openface for recording in corpus.recordings)
+        self.speech = dict(zip((r.recording for r in corpus.recordings), speech, strict=True))
 
-    def transcripts(self, recipe: Recipe) -> dict[str, Planned]:
+    def transcripts(self) -> dict[str, Planned]:
         """For the recordings that have sound but no words."""
+        transcriber = self._registry.transcriber(self.corpus.settings.language)
+        kinds = self.corpus.kinds_from("words")
         return {
-            recording.recording: self._sound(recording, recipe)
+            recording.recording: self._planned(recording, transcriber, None)
             for recording in self.corpus.recordings
-            if "text" in self.corpus.settings.kinds
-            and recording.sound
+            if recording.sound
             and self.speech[recording.recording].turns is None
-            and not self._filtered(recording, "text")
+            and not all(self._filtered(recording, kind) for kind in kinds)
         }
 
-    def features(
-        self, recipes: dict[str, Recipe], transcribed: dict[str, Result]
-    ) -> dict[tuple[str, Kind], Planned]:
+    def features(self, transcribed: dict[str, Result]) -> dict[tuple[str, str], Planned]:
         """For each recording, and each kind that the corpus can give."""
-        plans = {
-            "voice": lambda recording: self._sound(recording, recipes["voice"]),
-            "face": lambda recording: self._face(recording, recipes),
-            "appearance": lambda recording: self._video(recording, recipes["appearance"]),
-            "text": lambda recording: self._text(recording, recipes["text"], transcribed),
-        }
         return {
-            (recording.recording, kind): self._filtered(recording, kind) or plans[kind](recording)
-            for kind in self.corpus.kinds
+            (recording.recording, kind): self._filtered(recording, kind)
+            or self._planned(recording, extractor, transcribed.get(recording.recording))
+            for kind, extractor in self.extractors.items()
             for recording in self.corpus.recordings
         }
 
-    def _sound(self, recording: Recording, recipe: Recipe) -> Planned:
-        if recording.sound is None:
-            return Outcome("absent", "no audio or video")
-        spans = self.speech[recording.recording].spans
-        if isinstance(spans, Problem):
-            return spans
-        wanted = Input.of_sound(recording.sound, recording.selection, spans)
-        return self._requester.request(recipe, wanted)
-
-    def _face(self, recording: Recording, recipes: dict[str, Recipe]) -> Planned:
-        if not self._imports_faces:
-            return self._video(recording, recipes["face"])
-        if not recording.openface:
-            why = ", and computed columns are never mixed with imported ones" * bool(
-                recording.video
-            )
-            return Outcome("absent", f"no OpenFace file{why}")
-        skipped = recording.selection.corrections.skipped
-        wanted = Input(recording.openface, skipped=skipped, area=recording.face_area)
-        return self._requester.request(recipes["openface"], wanted)
-
-    def _video(self, recording: Recording, recipe: Recipe) -> Planned:
-        if recording.video is None:
-            return Outcome("absent", "no video")
-        return self._requester.request(recipe, Input((recording.video,), area=recording.face_area))
-
-    def _text(
-        self, recording: Recording, recipe: Recipe, transcribed: dict[str, Result]
+    def _planned(
+        self, recording: Recording, extractor: ExtractorSpec, transcript: Result | None
     ) -> Planned:
-        turns = self.speech[recording.recording].turns
-        if made := transcribed.get(recording.recording):
-            if made.outcome.status == "failed":
-                return Problem(str(made.outcome.reason), made.is_transient)
-            rows = pq.read_table(made.entry).to_pylist()
-            turns = [Turn(row["text"], row["time"]) for row in rows]
-        if turns is None:
-            return Outcome("absent", "no transcript")
-        if isinstance(turns, Problem):
-            return turns
-        return self._requester.request(recipe, Input.of_turns(turns))
+        speech = self.speech[recording.recording]
+        if transcript and extractor.input == "words":
+            speech = replace(speech, turns=_transcribed_turns(transcript))
+        return plan_request(self._requester, extractor, recording, speech)
 
-    def _filtered(self, recording: Recording, kind: Kind) -> Outcome | None:
+    def _filtered(self, recording: Recording, kind: str) -> Outcome | None:
         chosen = self.corpus.settings.filters.get(kind)
         if chosen is None:
             return None
@@ -115,6 +83,47 @@ class Plan:
         if least and sound and (stated_seconds(sound) or least) < least:
             return Outcome("filtered", f"it is shorter than {least:g} s")
         return None
+
+
+def plan_request(
+    requester: Requester, extractor: ExtractorSpec, recording: Recording, speech: Speech
+) -> Planned:
+    wanted = _participant_input(extractor.input, recording, speech)
+    if not isinstance(wanted, Input):
+        return wanted
+    request = requester.request(extractor, wanted)
+    return request if isinstance(request, Request) else Problem.of(request)
+
+
+def _participant_input(
+    source: InputType, recording: Recording, speech: Speech
+) -> Input | Problem | Outcome:
+    """The part of a recording that is the participant's, or why there is none."""
+    match source:
+        case "audio" if recording.sound:
+            if isinstance(speech.spans, Problem):
+                return speech.spans
+            return Input.of_sound(recording.sound, recording.selection, speech.spans)
+        case "words" if speech.turns is not None:
+            turns = speech.turns
+            return turns if isinstance(turns, Problem) else Input.of_turns(turns)
+        case "face" if recording.video:
+            return Input((recording.video,), area=recording.face_area)
+        case "openface" if recording.openface:
+            skipped = recording.selection.corrections.skipped
+            return Input(recording.openface, skipped=skipped, area=recording.face_area)
+        case "openface" if recording.video:
+            why = "no OpenFace file, and computed columns are never mixed with imported ones"
+            return Outcome("absent", why)
+        case "features" if recording.features:
+            return Input((recording.features,))
+    return Outcome("absent", f"no {_FILES[source]}")
+
+
+def _transcribed_turns(transcript: Result) -> list[Turn] | Problem:
+    if transcript.outcome.status == "failed":
+        return Problem(str(transcript.outcome.reason), transcript.is_transient)
+    return [Turn(row["text"], row["time"]) for row in pq.read_table(transcript.entry).to_pylist()]
 
 
 def _remembered_speech(requester: Requester, used: list[Path], recording: Recording) -> Speech:

@@ -1,32 +1,31 @@
 """Filling the store's gaps, in parallel."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from evimood.corpora.problems import Problem
+from evimood.extractors.base import InputType
 from evimood.extractors.entries import Outcome, stored_outcome
-from evimood.extractors.recipes import needed_weights
 from evimood.extractors.requests import Request
 from evimood.extractors.revisions import examination_tasks
 from evimood.media.probing import rough_seconds
-from evimood.media.sources import Source
 from evimood.runtime.pool import run_tasks
 from evimood.runtime.store import discard, is_stored
 from evimood.runtime.weights import fetch
-from evimood.runtime.worker import Task
+from evimood.runtime.worker import Task, TaskError
 from evimood.settings.runtime import RuntimeSettings
 
-# Rough seconds of one core for a second of recording, or for a byte of text.
-_COSTS = {"voice": 0.02, "face": 0.11, "appearance": 0.19, "openface": 0.001, "transcript": 1.0}
-_ONE_AT_A_TIME = {
-    "voice": "evimood.extractors.voice:extract",
-    "openface": "evimood.extractors.face.openface:extract",
-    "transcript": "evimood.extractors.transcription:transcribe",
+_TASK_FUNCTIONS: dict[InputType, str] = {
+    "audio": "evimood.extractors.tasks:from_audio",
+    "words": "evimood.extractors.tasks:from_words",
+    "face": "evimood.extractors.visual:from_video",
+    "openface": "evimood.extractors.tasks:from_openface",
+    "features": "evimood.extractors.tasks:from_features",
 }
-_TEXT_COST = 0.0005
-_TEXT_TASK_COST = 3.0
+_TEXT_BYTES_A_SECOND = 15  # of speech, by which an extractor states its cost
+_WORDS_TASK_COST = 3.0
 _UNPROBED_SECONDS = 900.0
 
 Planned = Request | Problem | Outcome
@@ -68,20 +67,26 @@ def fulfil(
     requests = {item.key: item for item in planned if isinstance(item, Request)}
     known = {key: stored_outcome(request) for key, request in requests.items()}
     unknown = [request for key, request in requests.items() if not known[key]]
-    for model in {m.folder: m for r in unknown for m in needed_weights(r.recipe)}.values():
+    for model in {m.folder: m for r in unknown for m in r.extractor.weights}.values():
         fetch(model, weights)
     known |= _examined(unknown, runtime, weights)
-    results = {key: Result(found, requests[key].entry) for key, found in known.items() if found}
+    results = {key: Result(stored, requests[key].entry) for key, stored in known.items() if stored}
     missing = [request for key, request in requests.items() if key not in results]
     for task, error in run_tasks(title, list(tasks_for(missing)), runtime, weights):
         for request in (requests[entry.stem] for entry in task.entries):
             if outcome := stored_outcome(request):
                 results[request.key] = Result(outcome, request.entry, is_new=True)
             else:
-                names = "".join(f"{source.name}: " for source in request.input.sources[:1])
-                failure = Outcome("failed", f"{names}{error}. It will be tried again")
-                results[request.key] = Result(failure, is_transient=True)
+                results[request.key] = _failure(request, error)
     return Results(results)
+
+
+def _failure(request: Request, error: TaskError | None) -> Result:
+    """Nothing is stored of it. A bug waits for new code, and anything else for a new run."""
+    names = "".join(f"{source.name}: " for source in request.input.sources[:1])
+    if error and not error.is_transient:
+        return Result(Outcome("failed", f"{names}{error}"))
+    return Result(Outcome("failed", f"{names}{error}. It will be tried again"), is_transient=True)
 
 
 def _examined(
@@ -109,53 +114,50 @@ def tally(results: Iterable[Result]) -> str:
 
 
 def tasks_for(requests: list[Request]) -> Iterator[Task]:
-    videos, seconds = defaultdict(list), rough_seconds(_media(requests))
+    """The kinds that read one video's face share a task, and so do one kind's short texts."""
+    decoded = (request for request in requests if request.extractor.input in {"audio", "face"})
+    seconds = rough_seconds(s for r in decoded for s in r.input.sources if s.member is None)
 
-    def cost(*together: Request) -> float:
-        length = seconds.get(together[0].input.sources[0], _UNPROBED_SECONDS)
-        return length * sum(_COSTS[request.extractor] for request in together)
+    def cost(request: Request) -> float:
+        wanted = request.input
+        if wanted.sources:
+            length = seconds.get(wanted.sources[0], _UNPROBED_SECONDS)
+        else:
+            length = (1 + sum(len(t.encode()) for _, t in wanted.lines)) / _TEXT_BYTES_A_SECOND
+        return length * request.extractor.traits.cost
 
+    videos, texts = defaultdict(list), defaultdict(list)
     for request in requests:
-        if request.extractor in {"face", "appearance"}:
+        if request.extractor.input == "face":
             videos[request.input].append(request)
-        elif function := _ONE_AT_A_TIME.get(request.extractor):
-            is_whisper = request.extractor == "transcript"
-            memory = _gibibytes(request) if is_whisper else 1.5
-            yield Task(function, (request,), cost(request), is_whisper, memory, (request.entry,))
-    for both in videos.values():
-        uses_gpu = any(request.extractor == "appearance" for request in both)
-        yield _together("evimood.extractors.visual:extract", both, cost(*both), uses_gpu)
-    yield from _text_tasks([request for request in requests if request.extractor == "text"])
+        elif request.extractor.input == "words":
+            texts[request.extractor.name].append(request)
+        else:
+            yield _task([request], cost)
+    for of_video in videos.values():
+        yield _task(of_video, cost)
+    for of_kind in texts.values():
+        yield from (_task(batch, cost) for batch in _batches(of_kind, cost))
 
 
-def _media(requests: list[Request]) -> Iterator[Source]:
-    """The sound and video files that are not inside archives."""
-    decoded = (own for own in requests if own.extractor not in {"text", "openface"})
-    return (source for own in decoded for source in own.input.sources if source.member is None)
-
-
-def _text_tasks(requests: list[Request]) -> Iterator[Task]:
-    """Short texts share a task, since mBERT is slow on small batches."""
-    group, cost = [], 0.0
+def _batches(requests: list[Request], cost: Callable[[Request], float]) -> Iterator[list[Request]]:
+    """A language model is slow on small batches."""
+    batch, total = [], 0.0
     for request in requests:
-        group.append(request)
-        cost += _TEXT_COST * (1 + sum(len(text.encode()) for _, text in request.input.lines))
-        if cost >= _TEXT_TASK_COST or request is requests[-1]:
-            yield _together(
-                "evimood.extractors.text:extract",
-                group,
-                cost,
-                request.recipe["precision"] == "fp32",
-            )
-            group, cost = [], 0.0
+        batch.append(request)
+        total += cost(request)
+        if total >= _WORDS_TASK_COST or request is requests[-1]:
+            yield batch
+            batch, total = [], 0.0
 
 
-def _together(function: str, requests: list[Request], cost: float, uses_gpu: bool) -> Task:
-    entries = tuple(request.entry for request in requests)
-    return Task(function, (requests,), cost, uses_gpu, entries=entries)
-
-
-def _gibibytes(request: Request) -> float:
-    """Weights may be stored at half the precision that they run in."""
-    files = request.model.glob("*.safetensors") if request.model else ()
-    return 1.5 + 2.5 * sum(file.stat().st_size for file in files) / 2**30
+def _task(requests: list[Request], cost: Callable[[Request], float]) -> Task:
+    extractors = [request.extractor for request in requests]
+    return Task(
+        _TASK_FUNCTIONS[extractors[0].input],
+        (requests,),
+        sum(map(cost, requests)),
+        any(extractor.traits.uses_gpu for extractor in extractors),
+        max(extractor.gibibytes for extractor in extractors),
+        tuple(request.entry for request in requests),
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -26,26 +26,33 @@ from evimood.extraction.loose_files import (
     unpaired_turns,
 )
 from evimood.extraction.loose_outputs import Output
+from evimood.extraction.loose_study import loose_study
+from evimood.extraction.planning import plan_request
 from evimood.extraction.running import Planned, Result, fulfil, tally
+from evimood.extractors.base import InputType
 from evimood.extractors.entries import Outcome, Status
-from evimood.extractors.recipes import chosen_models, feature_recipes
-from evimood.extractors.requests import Input, Requester
+from evimood.extractors.registry import (
+    KindInputs,
+    Registry,
+    built_in_classes,
+    built_in_inputs,
+    listed_kinds,
+    require_known,
+)
+from evimood.extractors.requests import Request, Requester
 from evimood.media.transcripts import TRANSCRIPT_SUFFIXES
 from evimood.runtime.digests import content_digests
 from evimood.runtime.layout import Study
 from evimood.runtime.progress import say
 from evimood.runtime.store import Store
 from evimood.runtime.usage import is_in_use, using
-from evimood.settings.base import KINDS, Kind, known_kinds
 from evimood.settings.corpora import CorpusSettings, area_option
-from evimood.settings.params import Params, load_params
 
-_KINDS_OF: dict[Role, tuple[Kind, ...]] = {
-    "audio": ("voice",),
-    "video": ("face", "appearance"),
-    "openface": ("face",),
-    "transcript": ("text",),
-    "turns": (),
+_INPUT_OF: dict[Role, InputType] = {
+    "audio": "audio",
+    "video": "face",
+    "openface": "openface",
+    "transcript": "words",
 }
 
 
@@ -54,7 +61,7 @@ class Extracted:
     """What became of one kind of one file."""
 
     file: Path
-    kind: Kind
+    kind: str
     status: Status
     reason: str | None
     output: Path | None
@@ -71,7 +78,7 @@ class _File:
 def extract(
     files: Files,
     out: str | Path,
-    kinds: Sequence[str] = KINDS,
+    kinds: str | Sequence[str] | None = None,
     speaker: str | None = None,
     channel: int | None = None,
     face_region: object = None,
@@ -86,12 +93,11 @@ def extract(
     `speaker`. By itself it is taken as all the participant's, unless `channel` picks theirs.
     `participant_only` declares that no one else speaks. `face_region` says where the participant
     is in a video, `track` picks a sound track, and `encoding` is that of the transcripts.
-    `params` is a params.yaml to take the `features` and `runtime` settings from. A damaged file
-    is reported, and the rest go on.
+    `params` is a params.yaml to take the `features` and `runtime` settings from, and its plugins.
+    With no `kinds`, all are extracted. A damaged file is reported, and the rest go on.
     """
     paths = distinct_paths(files)
     settings = loose_settings(
-        kinds=known_kinds(kinds),
         speaker=speaker,
         channel=channel,
         face_region=area_option(face_region),
@@ -99,17 +105,20 @@ def extract(
         track=track,
         encoding=encoding,
     )
-    study = Study(
-        Path(params or "").absolute().parent, load_params(Path(params)) if params else Params()
-    )
+    study = loose_study(params, named := listed_kinds(kinds))
+    registry = Registry(study)
+    try:
+        require_known("kinds", named, registry.kinds)
+    except EvimoodError as error:
+        raise EvimoodError(f"{error} For a plugin, give its params.yaml with --params.") from None
+    inputs = registry.inputs(named or registry.kinds)
     # Kept only until the outputs are written, so that an interrupted run resumes.
     store = Store(Path(out).absolute() / ".unfinished")
-    requester = Requester(store, content_digests(paths), chosen_models(study))
-    recipes = feature_recipes(study)
+    planner = _Planner(registry, inputs, Requester(store, content_digests(paths)))
     outputs = [
         (file, output)
-        for file in _read(paths, settings)
-        for output in _outputs(file, Path(out), settings, requester, recipes)
+        for file in _read(paths, settings, inputs)
+        for output in planner.outputs(file, Path(out))
     ]
     _refuse_collisions([output for _, output in outputs])
     results = _fulfilled([output for _, output in outputs], study, store)
@@ -121,15 +130,15 @@ def extract(
     return report
 
 
-def _read(paths: list[Path], settings: CorpusSettings) -> Iterator[_File]:
+def _read(paths: list[Path], settings: CorpusSettings, inputs: KindInputs) -> Iterator[_File]:
     roles = {path: _roles(path, settings) for path in paths}
-    sorts = {path: _sort(path, own) for path, own in roles.items()}
+    sorts = {path: _sort(path, roles[path]) for path in paths}
     sounds = [path for path in paths if sorts[path] in {"audio", "video"}]
     groups = list(by_stem(paths).values())
     if len(sounds) == 1 and len(groups) > 1 and len(set(sorts.values())) == len(paths):
         say(f"{', '.join(path.name for path in paths)} are taken as one recording")
         groups = [paths]
-    wants_speech = "voice" in settings.kinds or "text" in settings.kinds
+    wants_speech = any({"audio", "words"} & set(sources) for sources in inputs.values())
     for group in groups:
         files = _shared_files(group, sorts)
         if len(group) == 1 and sorts[group[0]] == "turns":
@@ -166,50 +175,50 @@ def _sort(path: Path, roles: list[Role] | Problem) -> Role:
     return "transcript" if path.suffix.lower() in TRANSCRIPT_SUFFIXES else "audio"
 
 
-def _outputs(
-    file: _File, out: Path, settings: CorpusSettings, requester: Requester, recipes: dict
-) -> Iterator[Output]:
-    """Those that are planned, and any earlier one that the file can no longer give."""
-    plan, content = dict(_plan(file, settings, requester, recipes)), requester.digests[file.path]
-    lost = file.roles if isinstance(file.roles, Problem) else Outcome("empty", "no such track")
-    for kind in settings.kinds:
-        output = Output(out, file.path, content, kind, plan.get(kind, lost))
-        if kind in plan or output.is_from_same_path():
-            yield output
+@dataclass(frozen=True)
+class _Planner:
+    registry: Registry
+    inputs: KindInputs  # of the kinds that are asked for
+    requester: Requester
+
+    def outputs(self, file: _File, out: Path) -> Iterator[Output]:
+        """Those that are planned, and any earlier one that the file can no longer give."""
+        plan, content = dict(self._plan(file)), self.requester.digests[file.path]
+        lost = file.roles if isinstance(file.roles, Problem) else Outcome("empty", "no such track")
+        for kind in self.inputs:
+            output = Output(out, file.path, content, kind, plan.get(kind, lost))
+            if kind in plan or output.is_from_same_path():
+                yield output
+
+    def _plan(self, file: _File) -> Iterator[tuple[str, Planned]]:
+        if isinstance(file.roles, Problem):
+            yield self._likeliest_kind(file.path), file.roles
+            return
+        given = {_INPUT_OF[role] for role in file.roles if role in _INPUT_OF}
+        if given and not _kinds_from(given, self.inputs):
+            others = " and ".join(_kinds_from(given, built_in_inputs()))
+            say(f"{file.path.name} gives {others}, which was not asked for")
+        for kind, sources in self.inputs.items():
+            if source := next((source for source in sources if source in given), None):
+                extractor, recording = self.registry.extractor(kind, source), _itself(file)
+                yield kind, plan_request(self.requester, extractor, recording, file.speech)
+            elif "audio" in sources and "face" in given:
+                say(f"{file.path.name} ({kind}): no sound track")
+
+    def _likeliest_kind(self, path: Path) -> str:
+        """Of a file that cannot be read."""
+        is_text = path.suffix.lower() in TRANSCRIPT_SUFFIXES
+        return [*_kinds_from({"words"} if is_text else set(), self.inputs), *self.inputs][0]
 
 
-def _plan(
-    file: _File, settings: CorpusSettings, requester: Requester, recipes: dict
-) -> Iterator[tuple[Kind, Planned]]:
-    if isinstance(file.roles, Problem):
-        yield from ((kind, file.roles) for kind in _likely_kinds(file.path, settings.kinds))
-        return
-    gives = {kind: role for role in file.roles for kind in _KINDS_OF[role]}
-    if gives and gives.keys().isdisjoint(settings.kinds):
-        say(f"{file.path.name} gives {' and '.join(gives)}, which was not asked for")
-    for kind in settings.kinds:
-        if kind in gives:
-            wanted = _input(file, gives[kind], settings)
-            recipe = recipes["openface" if gives[kind] == "openface" else kind]
-            yield kind, wanted if isinstance(wanted, Problem) else requester.request(recipe, wanted)
-        elif kind == "voice" and "appearance" in gives:
-            say(f"{file.path.name} (voice): no sound track")
+def _kinds_from(given: set[InputType], inputs: KindInputs) -> list[str]:
+    return [kind for kind, sources in inputs.items() if given.intersection(sources)]
 
 
-def _input(file: _File, role: Role, settings: CorpusSettings) -> Input | Problem:
-    source, spans, turns = loose_source(file.path, settings), file.speech.spans, file.speech.turns
-    if role == "transcript":
-        return turns if isinstance(turns, Problem) else Input.of_turns(turns or [])
-    if role == "audio":
-        selection = file.recording.selection
-        return spans if isinstance(spans, Problem) else Input.of_sound(source, selection, spans)
-    return Input((source,), area=settings.face_region)
-
-
-def _likely_kinds(path: Path, wanted: Sequence[Kind]) -> list[Kind]:
-    """Of a file that cannot be read."""
-    is_text = path.suffix.lower() in TRANSCRIPT_SUFFIXES and "text" in wanted
-    return ["text" if is_text else wanted[0]]
+def _itself(file: _File) -> Recording:
+    """A video's outputs come from its own sound, even where a sound file has its name."""
+    is_video = file.recording.video and file.recording.video.path == file.path
+    return replace(file.recording, audio=None) if is_video else file.recording
 
 
 def _refuse_collisions(outputs: list[Output]) -> None:
@@ -241,12 +250,15 @@ def _fulfilled(outputs: list[Output], study: Study, store: Store) -> list[Result
             finally:
                 use.close()
             if not is_in_use(store):
-                store.empty()
+                store.empty(built_in_classes())
     return results
 
 
 def _reported(file: _File, output: Output, result: Result) -> Extracted:
-    outcome = with_caveats({output.kind: result}, file.recording, file.speech)[output.kind].outcome
+    kind, planned, outcome = output.kind, output.planned, result.outcome
+    if isinstance(planned, Request):
+        inputs = {kind: planned.extractor.input}
+        outcome = with_caveats({kind: result}, inputs, file.recording, file.speech)[kind].outcome
     if outcome.status == "failed":
         name = "" if output.file.name in str(outcome.reason) else f"{output.file.name}: "
         say(f"Failed ({output.kind}): {name}{outcome.reason}.")

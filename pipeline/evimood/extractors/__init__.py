@@ -1,1 +1,1 @@
-"""The four kinds of feature: voice, face, appearance and text."""
+"""The `Extractor` base class, the registry, and one module or folder for each built-in kind."""

@@ -67,17 +67,17 @@ def _configuration() -> str:
     sections = re.split(r"^(?=\[\w+:\w+\])", text, flags=re.MULTILINE)
     needed = [_SINK_SECTION]
     for section in reversed(sections):  # each reads only from those above it
-        read = {level for own in needed for level in _levels(r"\w*reader\d?", own)}
+        read = {level for part in needed for level in _levels(r"\w*reader\d?", part)}
         if read.intersection(_levels("writer", section)):
             needed.insert(0, section)
-    instances = [re.sub(r"(?s)\[(\w+):(\w+)\].*", r"instance[\1].type = \2", own) for own in needed]
+    instances = [re.sub(r"(?s)\[(\w+):(\w+)\].*", r"instance[\1].type = \2", s) for s in needed]
     manager = ["[componentInstances:cComponentManager]", "instance[dataMemory].type = cDataMemory"]
     return "\n".join([*manager, *instances, *needed])
 
 
 def _levels(role: str, section: str) -> list[str]:
     lists = re.findall(rf"^{role}\.dmLevel *= *(\S+)", section, re.MULTILINE)
-    return [level for own in lists for level in own.split(";")]
+    return [level for listed in lists for level in listed.split(";")]
 
 
 def _read(name: str) -> str:

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from evimood.extractors.mbert import Dense, Mbert
 
 # scripts/int8/make.py writes both.
-CALIBRATION, PRODUCT = (Path(__file__).with_suffix(own) for own in (".safetensors", ".onnx"))
+CALIBRATION, PRODUCT = (Path(__file__).with_suffix(end) for end in (".safetensors", ".onnx"))
 _LARGEST_WEIGHT = 63  # with more, AVX2's sums of two products overflow
 
 

@@ -20,7 +20,7 @@ _LAYERS, _HEADS, _EPSILON = 12, 12, 1e-12
 class _Affine(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        self.weight, self.bias = (nn.Parameter(own, requires_grad=False) for own in (weight, bias))
+        self.weight, self.bias = (nn.Parameter(t, requires_grad=False) for t in (weight, bias))
 
 
 class Dense(_Affine):
@@ -43,8 +43,8 @@ class _Embeddings(nn.Module):
     def __init__(self, stored: dict[str, Tensor], name: str) -> None:
         super().__init__()
         self.words, self.positions, self.types = (
-            nn.Buffer(stored[f"{name}.{own}_embeddings.weight"])
-            for own in ("word", "position", "token_type")
+            nn.Buffer(stored[f"{name}.{table}_embeddings.weight"])
+            for table in ("word", "position", "token_type")
         )
         self.norm = _Norm(stored, name)
 
@@ -58,7 +58,7 @@ class _Layer(nn.Module):
     def __init__(self, stored: dict[str, Tensor], name: str) -> None:
         super().__init__()
         self.query, self.key, self.value = (
-            Dense(stored, f"{name}.attention.self.{own}") for own in ("query", "key", "value")
+            Dense(stored, f"{name}.attention.self.{role}") for role in ("query", "key", "value")
         )
         self.merge = Dense(stored, f"{name}.attention.output.dense")
         self.attention_norm = _Norm(stored, f"{name}.attention.output")
@@ -69,9 +69,9 @@ class _Layer(nn.Module):
     def forward(self, states: Tensor, lengths: list[int]) -> Tensor:
         """A token attends within its own sentence. `states` is (tokens, width)."""
         projected = (project(states) for project in (self.query, self.key, self.value))
-        by_head = (own.view(1, len(states), _HEADS, -1).transpose(1, 2) for own in projected)
-        sentences = zip(*(own.split(lengths, dim=2) for own in by_head), strict=True)
-        attended = torch.cat([scaled_dot_product_attention(*own) for own in sentences], dim=2)
+        by_head = (part.view(1, len(states), _HEADS, -1).transpose(1, 2) for part in projected)
+        sentences = zip(*(part.split(lengths, dim=2) for part in by_head), strict=True)
+        attended = torch.cat([scaled_dot_product_attention(*qkv) for qkv in sentences], dim=2)
         states = self.attention_norm(states + self.merge(attended[0].transpose(0, 1).flatten(1)))
         return self.output_norm(states + self.narrow(gelu(self.widen(states))))
 

@@ -1,17 +1,16 @@
-"""One piece of extraction: a recipe, an input, and the store entry that the two decide."""
+"""One piece of extraction: an extractor, an input, and the store entry that the two decide."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from evimood.corpora.problems import Problem
-from evimood.extractors.recipes import Recipe
+from evimood.extractors.specs import ExtractorSpec
 from evimood.media.participant import Selection
 from evimood.media.sources import Source
 from evimood.media.spans import Span
 from evimood.media.turns import Turn
 from evimood.runtime.digests import digest
-from evimood.runtime.store import Store
+from evimood.runtime.store import PLUGINS, Store
 from evimood.settings.corpora import WHOLE_PICTURE, Area
 
 FORMAT_VERSION = 1
@@ -41,14 +40,9 @@ class Input:
 
 @dataclass(frozen=True)
 class Request:
-    recipe: Recipe
+    extractor: ExtractorSpec
     input: Input
     entry: Path
-    model: Path | None = None  # where the weights that the user chose are
-
-    @property
-    def extractor(self) -> str:
-        return self.recipe["extractor"]
 
     @property
     def key(self) -> str:
@@ -59,21 +53,20 @@ class Request:
 class Requester:
     store: Store
     digests: Mapping[Path, str | OSError]
-    models: Mapping[str, Path]  # by extractor
 
-    def request(self, recipe: Recipe, wanted: Input) -> Request | Problem:
-        """The key holds content only: no id and no path."""
+    def request(self, extractor: ExtractorSpec, wanted: Input) -> Request | OSError:
+        """Or why a file cannot be read. The key holds content only: no id and no path."""
         contents = []
         for source in wanted.sources:
             content = self.digests[source.path]
             if isinstance(content, OSError):
-                return Problem.of(content)
-            contents.append((content, source.member))
+                return content
+            # A table is text, so its encoding decides what is read.
+            is_table = extractor.input == "features"
+            contents.append((content, source.encoding if is_table else source.member))
         fields = vars(wanted) | {"sources": contents}
         if wanted.track is None:  # stores and models hold keys that were made without it
             del fields["track"]
-        key = digest([FORMAT_VERSION, recipe, fields])
-        name = recipe["extractor"]
-        return Request(
-            recipe, wanted, self.store.entry(name, key, ".parquet"), self.models.get(name)
-        )
+        key = digest([FORMAT_VERSION, extractor.recipe.model_dump(), fields])
+        area = f"{PLUGINS}/{extractor.name}" if extractor.is_plugin else extractor.name
+        return Request(extractor, wanted, self.store.entry(area, key, ".parquet"))

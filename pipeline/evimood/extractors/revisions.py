@@ -8,50 +8,33 @@ test that is much cheaper than extracting, and is then either confirmed or disca
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import NamedTuple
 
 from evimood.errors import DamagedInputError
+from evimood.extractors.built_in import BuiltIn
 from evimood.extractors.requests import Request
 from evimood.runtime.store import storing
 from evimood.runtime.worker import Context, Task
 
 
-class Revision(NamedTuple):
-    number: int
-    is_affected: str  # "module:function", given the context and the requests for one input
-
-
-REVISIONS = {
-    "voice": Revision(1, "evimood.extractors.speech_spans:is_level_affected"),
-    "transcript": Revision(1, "evimood.extractors.transcription:is_affected"),
-    "text": Revision(1, "evimood.extractors.tokens:is_affected"),
-    "face": Revision(1, "evimood.extractors.face.examining:is_affected"),
-    "appearance": Revision(1, "evimood.extractors.face.examining:is_affected"),
-    "openface": Revision(1, "evimood.extractors.face.openface:is_affected"),
-}
-
-
-def revision_of(extractor: str) -> int:
-    return REVISIONS[extractor].number if extractor in REVISIONS else 0
-
-
 def confirmation(request: Request) -> Path:
     """Stored if an entry of an earlier revision is what this one would write too."""
-    return request.entry.with_suffix(f".revision-{revision_of(request.extractor)}")
+    return request.entry.with_suffix(f".revision-{request.extractor.revision}")
 
 
 def examination_tasks(outdated: Iterable[Request]) -> Iterator[Task]:
+    """The kinds that share a pass over a video share its examination too."""
     groups = defaultdict(list)
     for request in outdated:
-        groups[REVISIONS[request.extractor].is_affected, request.input].append(request)
-    for (function, _), requests in groups.items():
-        yield Task(f"{__name__}:examine", (function, requests), gibibytes=1.5)
+        extractor = request.extractor
+        groups[extractor.input == "face" or extractor.name, request.input].append(request)
+    for requests in groups.values():
+        yield Task(f"{__name__}:examine", (requests,), gibibytes=1.5)
 
 
-def examine(context: Context, is_affected: str, requests: list[Request]) -> None:
+def examine(context: Context, requests: list[Request]) -> None:
+    extractor = requests[0].extractor.load(context)
     try:
-        if resolve_name(is_affected)(context, requests):
+        if not isinstance(extractor, BuiltIn) or extractor.is_affected(requests):
             return
     except DamagedInputError:
         return  # extracting it again records the cause

@@ -1,30 +1,61 @@
 """Finding the participant's speech with Silero VAD."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from silero_vad import SileroVADSequence, get_speech_timestamps_from_probs
 
+from evimood.extractors.base import Audio, Stretch
+from evimood.extractors.recipes import SpeechDetection
 from evimood.extractors.requests import Input, Request
 from evimood.media.audio import RATE, Sound, open_sound
 from evimood.media.containers import open_media
 from evimood.media.spans import Span, overlaps
 from evimood.runtime.weights import SILERO_SHA256, verify
-from evimood.runtime.worker import Context
+from evimood.runtime.worker import Report
 
 HOP = RATE // 100
 _QUIET_LEVEL, _USUAL_LEVEL, _MOST_GAIN = 0.05, 0.5, 1000.0
 
 
-def open_input(wanted: Input) -> AbstractContextManager[Sound | None]:
+@dataclass(frozen=True)
+class DetectedSpeech:
+    audio: Audio
+    seconds: float
+    recording_seconds: float
+
+
+@contextmanager
+def open_speech(request: Request, report: Report) -> Iterator[DetectedSpeech | None]:
+    """The participant's speech, and no other sound. None if there is no sound track."""
+    with _open_input(request.input) as sound:
+        yield None if sound is None else _detect(sound, request, report)
+
+
+def _detect(sound: Sound, request: Request, report: Report) -> DetectedSpeech:
+    gain, extractor = _gain_for(sound), request.extractor
+    longest_seconds = extractor.traits.longest_stretch_seconds
+    parts = _find_speech(sound, gain, request.input.spans, extractor.speech, longest_seconds)
+
+    def read() -> Iterator[Stretch]:
+        for part in parts:
+            report(part.start / sound.size)
+            yield Stretch(part.start / RATE, sound[part], RATE)
+
+    samples = sum(part.stop - part.start for part in parts)
+    return DetectedSpeech(Audio(read, gain), samples / RATE, sound.seconds)
+
+
+def _open_input(wanted: Input) -> AbstractContextManager[Sound | None]:
     return open_sound(wanted.sources[0], wanted.channel, wanted.track, wanted.spans)
 
 
-def gain_for(sound: Sound) -> float:
+def _gain_for(sound: Sound) -> float:
     """1, unless the participant is so quiet that Silero would miss speech and openSMILE pitch."""
     tenth = RATE // 10
     peaks = [np.abs(np.resize(b, (-(-len(b) // tenth), tenth))).max(axis=1) for b in sound.blocks()]
@@ -32,42 +63,41 @@ def gain_for(sound: Sound) -> float:
     return min(_USUAL_LEVEL / level, _MOST_GAIN) if 0 < level < _QUIET_LEVEL else 1.0
 
 
-def is_level_affected(context: Context, requests: list[Request]) -> bool:
+def is_level_affected(wanted: Input) -> bool:
     """Revision 0 took the first of several tracks, and judged levels from everyone's speech."""
-    wanted = requests[0].input
     with open_media(wanted.sources[0]) as container:
         if len(container.streams.audio) > 1:
             return True
     if wanted.spans is None:
         return False
-    with open_input(wanted) as sound:
+    with _open_input(wanted) as sound:
         if sound is None:
             return False
         whole = sound.without_spans()
-        return gain_for(whole) != gain_for(sound) or not np.array_equal(whole.mix, sound.mix)
+        return _gain_for(whole) != _gain_for(sound) or not np.array_equal(whole.mix, sound.mix)
 
 
-def find_speech(
+def _find_speech(
     sound: Sound,
     gain: float,
     allowed: tuple[Span, ...] | None,
-    recipe: dict[str, Any],
+    detection: SpeechDetection,
     longest_seconds: float,
 ) -> list[slice]:
     """Samples of speech within the allowed time. Each stretch starts on the 10 ms grid."""
-    found = get_speech_timestamps_from_probs(
+    detected = get_speech_timestamps_from_probs(
         _model().audio_forward(_Amplified(sound, gain)),
-        threshold=recipe["speech_threshold"],
-        min_speech_duration_ms=round(recipe["min_speech_seconds"] * 1000),
-        min_silence_duration_ms=round(recipe["min_silence_seconds"] * 1000),
+        threshold=detection.speech_threshold,
+        min_speech_duration_ms=round(detection.min_speech_seconds * 1000),
+        min_silence_duration_ms=round(detection.min_silence_seconds * 1000),
         max_speech_duration_s=longest_seconds,
         audio_length_samples=sound.size,
     )
-    spans = [(speech["start"] / RATE, speech["end"] / RATE) for speech in found]
+    spans = [(speech["start"] / RATE, speech["end"] / RATE) for speech in detected]
     stretches = []
     for start, end in spans if allowed is None else overlaps(spans, allowed):
         first, last = -(-round(start * RATE) // HOP) * HOP, round(end * RATE)
-        if last - first >= recipe["min_speech_seconds"] * RATE - HOP:
+        if last - first >= detection.min_speech_seconds * RATE - HOP:
             stretches.append(slice(first, last))
     return stretches
 

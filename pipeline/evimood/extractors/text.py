@@ -1,75 +1,79 @@
-"""mBERT embeddings of sentences."""
+"""`text`: mBERT embeddings of the participant's sentences."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Literal, Self
 
-import numpy as np
-import pyarrow as pa
-import torch
+from pydantic import Field
 
-from evimood.extractors.entries import embedding_type, remembering_damage, timed_schema, writing
-from evimood.extractors.mbert import WIDTH, Mbert, load_mbert
-from evimood.extractors.requests import Request
-from evimood.extractors.tokens import tokenise
-from evimood.runtime.devices import torch_device
+from evimood.extractors.base import Modality, Rows, Weights, Words
+from evimood.extractors.built_in import BuiltIn, ParamChanges
+from evimood.extractors.recipes import WeightsIdentity
+from evimood.runtime.layout import Study
 from evimood.runtime.weights import MBERT
-from evimood.runtime.worker import Context
 
-_SCHEMA = timed_schema(sentence=pa.int32(), tokens=pa.int32(), embedding=embedding_type(WIDTH))
-_WORDS = pa.field("token_ids", pa.list_(pa.int32()))
-_BATCH_TOKENS = {"cpu": 1024, "cuda": 16384, "mps": 4096}
+if TYPE_CHECKING:
+    import pyarrow as pa
 
-
-def extract(context: Context, requests: Sequence[Request]) -> None:
-    readable = []
-    for request in requests:
-        with remembering_damage(request):
-            readable.append((request, tokenise(request.input.lines, context.weights)))
-    model, device = _model(context, requests[0].recipe["precision"])
-    sentences = [ids for _, tokenised in readable for _, ids in tokenised.pieces]
-    embeddings = _embed(sentences, model, device, context)
-    for request, tokenised in readable:
-        pieces = tokenised.pieces
-        schema = _SCHEMA.append(_WORDS) if request.recipe.get("keep_tokens") else _SCHEMA
-        with writing(request, schema) as writer:
-            if pieces:
-                writer.add(
-                    {
-                        "time": [time for time, _ in pieces],
-                        "sentence": range(len(pieces)),
-                        "tokens": [len(ids) for _, ids in pieces],
-                        "token_ids": [ids for _, ids in pieces],
-                        "embedding": np.stack(list(islice(embeddings, len(pieces)))),
-                    }
-                )
-            writer.finish(None if pieces else "no words of the participant", tokenised.warning)
+    from evimood.extractors.requests import Request
 
 
-def _model(context: Context, precision: str) -> tuple[Mbert, torch.device]:
-    folder = context.weights / MBERT.folder
-    if precision == "fp32":
-        device = torch_device(context.device, context.threads)
-        return load_mbert(folder, device), device
-    from evimood.extractors.int8 import load_int8_mbert  # loads ONNX Runtime
+class Text(BuiltIn):
+    class Settings(BuiltIn.Settings):
+        precision: Literal["fp32", "mixed"]
+        keep_tokens: bool = Field(default=False, exclude_if=lambda keeps: not keeps)
+        pooling: str = "mean"
+        weights: WeightsIdentity
 
-    device = torch_device("cpu", context.threads)
-    return load_int8_mbert(folder, context.threads), device
+    settings: Settings
+    name, version, revision = "text", 1, 1
+    input = "words"
+    modality = Modality(
+        "text",
+        is_embedding=True,
+        is_timed=False,
+        least_amount=1,
+        unit="sentences",
+        weight_column="tokens",
+    )
+    cost = 0.0075
+    libraries = ("torch", "tokenizers")
 
+    @classmethod
+    def from_study(cls, study: Study) -> Self:
+        chosen = study.params.features.text.model_dump()
+        return cls(cls.Settings(**chosen, weights=WeightsIdentity.of(MBERT)))
 
-def _embed(
-    sentences: list[list[int]], model: Mbert, device: torch.device, context: Context
-) -> Iterator[np.ndarray]:
-    batch: list[list[int]] = []
-    tokens = 0
-    for done, sentence in enumerate(sentences, 1):
-        batch.append(sentence)
-        tokens += len(sentence)
-        if tokens >= _BATCH_TOKENS[device.type] or done == len(sentences):
-            yield from mean_states(batch, model)
-            context.report(done / len(sentences))
-            batch, tokens = [], 0
+    def as_params(self) -> ParamChanges:
+        return {"features.text": self.settings.model_dump(include={"precision", "keep_tokens"})}
 
+    @property
+    def methods(self) -> str:
+        is_mixed = self.settings.precision == "mixed"
+        return (
+            "Each sentence was embedded as the mean last state of multilingual BERT [devlin2019]"
+            f"{', with most matrix products in 8-bit integers' * is_mixed}."
+        )
 
-def mean_states(batch: list[list[int]], model: Mbert) -> np.ndarray:
-    states = model(batch).split(list(map(len, batch)))
-    return torch.stack([own.mean(dim=0) for own in states]).cpu().numpy()
+    @property
+    def weights(self) -> list[Weights]:
+        return [MBERT]
+
+    @property
+    def uses_gpu(self) -> bool:
+        return self.settings.precision == "fp32"
+
+    @property
+    def schema(self) -> "pa.Schema":
+        from evimood.extractors.text_embeddings import schema
+
+        return schema(self.settings.keep_tokens)
+
+    def extract_batch(self, batch: Sequence[Words]) -> Iterable[Rows]:
+        from evimood.extractors.text_embeddings import embed_texts
+
+        return embed_texts(batch, self.context, self.settings.precision)
+
+    def is_affected(self, requests: Sequence["Request"]) -> bool:
+        from evimood.extractors.tokens import is_affected
+
+        return is_affected(requests[0], self.context.weights)

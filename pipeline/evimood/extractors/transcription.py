@@ -1,6 +1,6 @@
-"""Whisper transcripts of the participant's speech, for recordings that have none."""
+"""Running Whisper. Import this in workers only: it loads torch and transformers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,16 @@ import pyarrow.parquet as pq
 import torch
 import transformers
 
-from evimood.extractors.entries import remembering_damage, timed_schema, writing
+from evimood.extractors.base import Audio, Stretch
+from evimood.extractors.entries import timed_schema
 from evimood.extractors.requests import Request
-from evimood.extractors.speech_spans import find_speech, gain_for, is_level_affected, open_input
+from evimood.extractors.speech_spans import is_level_affected, open_speech
 from evimood.extractors.tokens import load_tokenizer
-from evimood.media.audio import RATE, Sound
+from evimood.extractors.transcriber import WINDOW_SECONDS
+from evimood.media.audio import RATE
 from evimood.media.corrections import ends_in_loop
-from evimood.runtime.devices import torch_device
-from evimood.runtime.worker import Context
 
-_SCHEMA = timed_schema(text=pa.string())
-_WINDOW_SECONDS = 30
+SCHEMA = timed_schema(text=pa.string())
 _PAUSE = np.zeros(RATE // 5, np.float32)
 # Past this pace, the text is either a loop or in a script that takes several tokens a letter.
 _USUAL_TOKENS_PER_SECOND = 12
@@ -31,66 +30,53 @@ _SHORTEST_SPLIT_SECONDS = 4
 _PROMPTS = {"zh": "以下是普通话的句子。"}
 
 
-def transcribe(context: Context, request: Request) -> None:
-    whisper = _load(request.model, torch_device(context.device, context.threads))
-    with (
-        remembering_damage(request),
-        open_input(request.input) as sound,
-        writing(request, _SCHEMA) as writer,
-    ):
-        if sound is None:
-            writer.finish("no sound track")
-            return
-        gain, loops = gain_for(sound), 0
-        for window in _speech_windows(sound, gain, request):
-            joined = np.concatenate([part for own in window for part in (sound[own], _PAUSE)])
-            parts = _decode(whisper, np.clip(joined * gain, -1, 1), request.recipe["language"])
-            loops += any(map(ends_in_loop, parts))
-            writer.add({"time": [window[0].start / RATE], "text": [" ".join(parts)]})
-            context.report(window[-1].stop / sound.size)
-        warning = f"Whisper repeats itself in {loops} of {writer.rows} passages. Check them"
-        reason = None if writer.rows else "no speech found"
-        writer.finish(reason, warning if loops else None, seconds=sound.seconds)
+def transcribe(
+    audio: Audio, folder: Path, device: torch.device, language: str | None
+) -> dict[str, list[float] | list[str]]:
+    """A row for each of Whisper's windows."""
+    whisper = _load(folder, device)
+    times, texts, loops = [], [], 0
+    for window in _windows(audio):
+        parts = _decode(whisper, np.clip(_joined(window) * audio.gain, -1, 1), language)
+        loops += any(map(ends_in_loop, parts))
+        times.append(window[0].start)
+        texts.append(" ".join(parts))
+    if loops:
+        audio.warn(f"Whisper repeats itself in {loops} of {len(texts)} passages. Check them")
+    return {"time": times, "text": texts}
 
 
-def is_affected(context: Context, requests: list[Request]) -> bool:
+def is_affected(request: Request, folder: Path) -> bool:
     """Revision 0 cut the text off at the usual pace, and did not report loops."""
-    if is_level_affected(context, requests):
+    if is_level_affected(request.input):
         return True
-    with open_input(requests[0].input) as sound:
-        return sound is not None and any(_was_cut_off(sound, request) for request in requests)
-
-
-def _was_cut_off(sound: Sound, request: Request) -> bool:
-    assert request.model is not None
-    tokenizer, texts = load_tokenizer(request.model), pq.read_table(request.entry)["text"]
-    windows = _speech_windows(sound, gain_for(sound), request)
-    for window, text in zip(windows, texts.to_pylist(), strict=False):
-        samples = sum(part.stop - part.start + len(_PAUSE) for part in window)
-        # Text does not always encode to the tokens that it was decoded from.
-        if ends_in_loop(text) or len(tokenizer.encode(text).ids) > 0.9 * _usual_tokens(samples):
-            return True
+    tokenizer, texts = load_tokenizer(folder), pq.read_table(request.entry)["text"].to_pylist()
+    with open_speech(request, lambda share_done: None) as speech:
+        for window, text in zip(_windows(speech.audio if speech else ()), texts, strict=False):
+            # Text does not always encode to the tokens that it was decoded from.
+            most_tokens = 0.9 * _usual_tokens(len(_joined(window)))
+            if ends_in_loop(text) or len(tokenizer.encode(text).ids) > most_tokens:
+                return True
     return False
 
 
-def _speech_windows(sound: Sound, gain: float, request: Request) -> Iterator[list[slice]]:
-    spans, speech = request.input.spans, request.recipe["speech"]
-    return _windows(find_speech(sound, gain, spans, speech, _WINDOW_SECONDS - 1))
-
-
-def _windows(stretches: list[slice]) -> Iterator[list[slice]]:
+def _windows(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
     """Whisper costs the same for any length up to its window, so each is filled."""
-    window: list[slice] = []
+    window: list[Stretch] = []
     samples = 0
     for stretch in stretches:
-        length = stretch.stop - stretch.start + len(_PAUSE)
-        if window and samples + length > _WINDOW_SECONDS * RATE:
+        length = len(stretch.samples) + len(_PAUSE)
+        if window and samples + length > WINDOW_SECONDS * RATE:
             yield window
             window, samples = [], 0
         window.append(stretch)
         samples += length
     if window:
         yield window
+
+
+def _joined(window: list[Stretch]) -> np.ndarray:
+    return np.concatenate([part for stretch in window for part in (stretch.samples, _PAUSE)])
 
 
 def _decode(whisper: tuple[Any, Any], samples: np.ndarray, language: str | None) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from evimood.extraction.published import Features
 from evimood.extractors.entries import STATUSES
 from evimood.media.participant import NAMES_FOLLOW
 from evimood.reporting import figures
-from evimood.reporting.blocks import Block, Column, Figure, Heading, Table, count, share, text
+from evimood.reporting.blocks import Block, Cell, Column, Figure, Heading, Table, count, share, text
 from evimood.reporting.speakers import speakers_table
 from evimood.reporting.wording import counted, listed
 from evimood.runtime.digests import digest
@@ -33,17 +32,19 @@ class CorpusReport:
         """The manifest, with what was measured of each recording."""
         by_kind = self.quality.set_index("recording").groupby("kind")
 
-        def measured(kind: str, column: str) -> Any:
+        def measured(kind: str | None, column: str) -> pd.Series | float:
             return by_kind.get_group(kind)[column] if kind in by_kind.groups else np.nan
 
-        ok = self.quality[self.quality.status == "ok"]
+        ok, first_kind = self.quality[self.quality.status == "ok"], self.features.first_kind_from
+        modalities = self.features.modalities
+        in_sentences = next((k for k in modalities if modalities[k].unit == "sentences"), None)
         return (
             self.manifest.set_index("recording")
             .assign(
                 seconds=self.quality.groupby("recording").seconds.max(),
-                speech=measured("voice", "seconds_kept"),
-                tracked=measured("face", "share_tracked"),
-                sentences=ok[ok.kind == "text"].set_index("recording").rows,
+                speech=measured(first_kind("audio"), "seconds_kept"),
+                tracked=measured(first_kind("face", "openface"), "share_tracked"),
+                sentences=ok[ok.kind == in_sentences].set_index("recording").rows,
                 kinds=ok.groupby("recording").kind.agg(", ".join),
             )
             .reset_index()
@@ -69,16 +70,16 @@ class CorpusReport:
             **{"sentences": "Number of sentences", "count": "Number of recordings"},
             **{"tracked": "Share of frames with a face", "female": "Being female", "age": "Age"},
         }
-        found = {}
+        correlations = {}
         for column, title in titles.items():
-            own = visits.dropna(subset=[column, self.outcome])
-            ranks = own[[column, self.outcome]].rank()
-            if len(own) >= _FEWEST_TO_CORRELATE and (ranks.nunique() > 1).all():
+            known = visits.dropna(subset=[column, self.outcome])
+            ranks = known[[column, self.outcome]].rank()
+            if len(known) >= _FEWEST_TO_CORRELATE and (ranks.nunique() > 1).all():
                 draws = resampled(
-                    partial(correlation, *ranks.to_numpy(float).T), own.subject.to_numpy(str)
+                    partial(correlation, *ranks.to_numpy(float).T), known.subject.to_numpy(str)
                 )
-                found[title] = len(own), with_interval(draws["correlation"])
-        return found
+                correlations[title] = len(known), with_interval(draws["correlation"])
+        return correlations
 
     @property
     def fingerprint(self) -> str:
@@ -91,11 +92,11 @@ class CorpusReport:
         quality = self.quality
         if failed := int((quality.status == "failed").sum()):
             yield f"{counted(failed, 'extraction')} failed."
-        if doubted := quality[
+        if flagged := quality[
             (quality.status == "ok") & quality.reason.notna()
         ].recording.nunique():
             yield (
-                f"There is a doubt about {counted(doubted, 'recording')}, such as a second face "
+                f"There is a warning about {counted(flagged, 'recording')}, such as a second face "
                 "or words with no known speaker: check that the participant is what was kept."
             )
         notable = [
@@ -129,7 +130,7 @@ class CorpusReport:
                 f"Spearman's correlation of each with the {self.outcome}, and its 95% interval. A "
                 "model can lean on one that is far from 0 without learning anything about mood.",
                 [text("Property"), count("Visits"), Column("Correlation")],
-                [[title, *found] for title, found in self.shortcuts.items()],
+                [[title, visits, rho] for title, (visits, rho) in self.shortcuts.items()],
             )
         yield from self._quality()
 
@@ -146,21 +147,21 @@ class CorpusReport:
             "A visit that lacks one kind of feature is predicted from the others.",
             [text("Step"), count("Subjects"), count("Visits"), count("Recordings")],
             [
-                [step, own.subject.nunique(), len(own), int(own["count"].sum())]
-                for step, own in steps.items()
+                [step, visits.subject.nunique(), len(visits), int(visits["count"].sum())]
+                for step, visits in steps.items()
             ],
         )
 
     def _cohort(self) -> Table:
-        def row(visits: pd.DataFrame) -> dict[Column, Any]:
+        def row(visits: pd.DataFrame) -> dict[Column, float]:
             people = visits.drop_duplicates("subject")
             genders = people.gender.value_counts()
             return {
                 count("Subjects"): len(people),
                 count("Visits"): len(visits),
                 **{
-                    count(own.title()): genders.get(own, 0)
-                    for own in sorted(set(self.visits.gender.dropna()))
+                    count(gender.title()): genders.get(gender, 0)
+                    for gender in sorted(set(self.visits.gender.dropna()))
                 },
                 Column("Mean age", 1): people.age.mean(),
                 Column("SD of age", 1): people.age.std(),
@@ -170,7 +171,8 @@ class CorpusReport:
             }
 
         rows = {
-            name: row(own) for name, own in [*self.visits.groupby("split"), ("all", self.visits)]
+            name: row(visits)
+            for name, visits in [*self.visits.groupby("split"), ("all", self.visits)]
         }
         columns = [column for column, value in rows["all"].items() if pd.notna(value)]
         scale = self.features.scale
@@ -180,7 +182,7 @@ class CorpusReport:
             "Gender and age count subjects; outcomes count "
             f"visits.{f' Scores are {scale.title}.' if scale else ''}",
             [text("Split"), *columns],
-            [[name, *(_cell(own[column]) for column in columns)] for name, own in rows.items()],
+            [[name, *(_cell(rows[name][column]) for column in columns)] for name in rows],
         )
 
     def _quality(self) -> Iterator[Table]:
@@ -195,14 +197,14 @@ class CorpusReport:
             _rows(counts.reset_index()),
         )
         problems = quality[quality.reason.notna()].sort_values(
-            "status", key=lambda own: own != "failed", kind="stable"
+            "status", key=lambda status: status != "failed", kind="stable"
         )
         if len(problems):
             # People's names stay out of a page that may be handed on.
             problems = problems.assign(reason=problems.reason.str.partition(NAMES_FOLLOW)[0])
             yield Table(
                 f"{name}-exclusions",
-                "Exclusions and doubts",
+                "Exclusions and warnings",
                 "Every recording and kind that was not plainly extracted, with the reason.",
                 list(map(text, ("Recording", "Kind", "Status", "Reason"))),
                 _rows(problems[["recording", "kind", "status", "reason"]]),
@@ -212,7 +214,7 @@ class CorpusReport:
         errata = quality.drop_duplicates("recording").errata.dropna().str.split("; ").explode()
         notes = [
             *errata.value_counts(sort=False).items(),
-            *((note, None) for note in self.features.about["notes"]),
+            *((note, None) for note in self.features.about.notes),
         ]
         if notes:
             caption = "Known faults of the corpus that were mended, and what its reader noticed."
@@ -243,9 +245,9 @@ class CorpusReport:
         )
 
 
-def _rows(frame: pd.DataFrame) -> list[list[Any]]:
+def _rows(frame: pd.DataFrame) -> list[list[Cell]]:
     return frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: float) -> float | None:
     return None if pd.isna(value) else float(value)

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from evimood.extraction.published import Features
+from evimood.extractors.base import InputType
 from evimood.media.participant import SpeakerTotal, shares_of
 from evimood.media.transcripts.names import is_anonymous
 from evimood.reporting.blocks import Column, Table, count, share, text
 from evimood.reporting.wording import counted
 
+_SOURCES: dict[InputType, str] = {"audio": "Speech", "words": "Text"}
 _BASES = {
     "labels": "selected by the speakers' labels",
     "turns": "selected by timed speaker turns",
@@ -22,18 +24,19 @@ _BASES = {
 
 def selection_sentences(corpora: Sequence[Features]) -> Iterator[str]:
     """What was really done, for the methods text and the checklist."""
-    for kind, what in ("voice", "Speech"), ("text", "Text"):
-        bases = Counter(
-            basis
-            for features in corpora
-            for basis in features.quality.participant_by[features.quality.kind == kind].dropna()
-        )
+    for source, what in _SOURCES.items():
+        bases = Counter(basis for features in corpora for basis in _bases(features, source))
         ways = [f"{_BASES[basis]} ({counted(n, 'recording')})" for basis, n in bases.most_common()]
         if ways:
             yield f"{what} was {', or '.join(ways)}."
-    unknown = sum(own.speakers.query("role == 'unknown'").recording.nunique() for own in corpora)
+    unknown = sum(c.speakers.query("role == 'unknown'").recording.nunique() for c in corpora)
     if unknown:
         yield f"Passages with no known speaker were left out of {counted(unknown, 'recording')}."
+
+
+def _bases(features: Features, source: InputType) -> pd.Series:
+    quality = features.quality
+    return quality.participant_by[quality.kind == features.first_kind_from(source)].dropna()
 
 
 def speakers_table(features: Features) -> Table:

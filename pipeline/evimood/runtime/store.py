@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,12 +17,11 @@ from evimood.runtime.files import (
     write_text,
 )
 
-# The store's folders of results. `evimood clean` deletes from these only.
-AREAS = (
-    *("voice", "face", "openface", "appearance", "text", "transcript", "speech"),
-    *("evidep", "encoders", "sequential"),
-)
+# Beside these folders of results, each built-in extractor has one, and each plugin one in PLUGINS.
+AREAS = ("speech", "evidep", "encoders", "sequential")
+PLUGINS = "plugins"
 _SCRATCH = "evimood-scratch-"
+_PREFIX = "[0-9a-f][0-9a-f]/"
 _ENTRY_NAME = re.compile(r"[0-9a-f]{64}\..+")
 
 
@@ -32,7 +31,6 @@ class Store:
 
     def entry(self, area: str, key: str, suffix: str) -> Path:
         """Where a result lives. Write it with `storing`, and ask `is_stored` before reading."""
-        assert area in AREAS
         return self.root / area / key[:2] / f"{key}{suffix}"
 
     def scratch(self) -> TemporaryDirectory[str]:
@@ -44,14 +42,19 @@ class Store:
     def digest_memo(self) -> Path:
         return self.root / "evimood-digests.json"
 
-    def files(self) -> Iterator[tuple[str, Path]]:
-        """Each entry, checksum and draft, with its area. The folder may hold a lab's files too."""
-        for area in AREAS:
-            for file in self.root.glob(f"{area}/[0-9a-f][0-9a-f]/*"):
-                is_named = _ENTRY_NAME.fullmatch(file.name) and file.name[:2] == file.parent.name
-                is_entry = is_named and (file.suffix == ".sha256" or _checksum(file).is_file())
-                if file.is_file() and (is_entry or DRAFT_NAME.fullmatch(file.name)):
-                    yield area, file
+    def files(self, extractors: Iterable[str]) -> Iterator[tuple[str, Path]]:
+        """Each entry, checksum and draft, with its area.
+
+        The folder may hold a lab's files too, so only the known areas are searched: those above,
+        and those of the built-in `extractors`.
+        """
+        plugins = (f"{PLUGINS}/{folder.name}" for folder in self.root.glob(f"{PLUGINS}/*/"))
+        for area in dict.fromkeys([*extractors, *sorted(plugins), *AREAS]):
+            yield from ((area, file) for file in _files_in((self.root / area).glob(_PREFIX)))
+
+    def entry_folders(self) -> set[Path]:
+        """Those that hold an entry, outside PLUGINS."""
+        return {file.parent for file in _files_in(self.root.glob(f"*/{_PREFIX}"))}
 
     def scratch_folders(self) -> list[Path]:
         return list(self.root.glob(f"{_SCRATCH}*/"))
@@ -63,8 +66,8 @@ class Store:
         for folder in self.scratch_folders():
             shutil.rmtree(folder)
 
-    def empty(self) -> None:
-        files = [file for _, file in self.files()]
+    def empty(self, extractors: Iterable[str]) -> None:
+        files = [file for _, file in self.files(extractors)]
         self.remove(files)
         remove_empty_parents([*files, self.running / "lock"], self.root.parent)
 
@@ -88,6 +91,14 @@ def is_stored(entry: Path) -> bool:
         return _checksum(entry).read_bytes() == file_digest(entry).encode()
     except OSError:
         return False
+
+
+def _files_in(folders: Iterable[Path]) -> Iterator[Path]:
+    for file in (file for folder in folders for file in folder.iterdir()):
+        is_named = _ENTRY_NAME.fullmatch(file.name) and file.name[:2] == file.parent.name
+        is_entry = is_named and (file.suffix == ".sha256" or _checksum(file).is_file())
+        if file.is_file() and (is_entry or DRAFT_NAME.fullmatch(file.name)):
+            yield file
 
 
 def _checksum(entry: Path) -> Path:

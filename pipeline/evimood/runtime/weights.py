@@ -19,6 +19,8 @@ from evimood.runtime.progress import say
 
 @dataclass(frozen=True)
 class Weights:
+    """Pretrained files, pinned by their hashes."""
+
     folder: str
     origin: str  # a Hugging Face repository, or the requirement of a wheel
     files: dict[str, str]  # name -> SHA-256
@@ -74,9 +76,9 @@ def _download_missing(weights: Weights, names: list[str], folder: Path) -> None:
 
 
 def verify(path: Path, expected: str, remedy: str) -> None:
-    if (found := file_digest(path)) != expected:
+    if (actual := file_digest(path)) != expected:
         raise EvimoodError(
-            f"{path} is not the pinned file: its SHA-256 starts {found[:12]}, "
+            f"{path} is not the pinned file: its SHA-256 starts {actual[:12]}, "
             f"not {expected[:12]}. {remedy}"
         )
 

@@ -7,18 +7,19 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from evimood.errors import EvimoodError, suggest
-
-Kind = str
-KINDS: tuple[Kind, ...] = ("voice", "face", "appearance", "text")
+from evimood.errors import suggest
 
 Item = TypeVar("Item")
-Own = TypeVar("Own", bound="Section")
+AnySection = TypeVar("AnySection", bound="Section")
 Preset = Literal["default", "paper"]
 
 
+def is_folder_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w-]{0,63}", name))
+
+
 def _folder_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+    if not is_folder_name(name):
         raise ValueError(
             f"'{name}' cannot name a folder. Use up to 64 letters, digits, '-' and '_'."
         )
@@ -30,12 +31,6 @@ def _import_path(path: str) -> str:
     if not all(map(str.isidentifier, [*module.split("."), *name.split(".")])):
         raise ValueError(f"'{path}' does not name a class. Write module:Class, as in my_lab:Model.")
     return path
-
-
-def _known_kind(kind: str) -> str:
-    if kind not in KINDS:
-        raise ValueError(f"'{kind}' is not a kind of feature. {suggest(kind, KINDS)}")
-    return kind
 
 
 def _distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
@@ -62,16 +57,8 @@ Weight = Annotated[Number, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 ProperShare = Annotated[Number, Field(gt=0, lt=1)]
 Seeds = Annotated[Distinct[Annotated[Whole, Field(lt=2**31)]], Field(min_length=1)]
-Kinds = Annotated[Distinct[Annotated[Kind, AfterValidator(_known_kind)]], Field(min_length=1)]
-
-
-def known_kinds(kinds: str | Iterable[str]) -> list[Kind]:
-    """From a command or a flow: a list, or names between commas."""
-    named = [kind.strip() for kind in (kinds.split(",") if isinstance(kinds, str) else kinds)]
-    for kind in named:
-        if kind not in KINDS:
-            raise EvimoodError(f"kinds: '{kind}' is not a kind of feature. {suggest(kind, KINDS)}")
-    return [kind for kind in KINDS if kind in named]
+# Plugins and published folders bring kinds too, so the names are checked when corpora are read.
+Kinds = Annotated[Distinct[Name], Field(min_length=1)]
 
 
 def switches(names: Iterable[str]) -> BeforeValidator:
@@ -105,7 +92,7 @@ class Section(BaseModel):
         return {k: v for k, v in values.items() if v is not None or k not in cls.model_fields}
 
 
-def changed(section: Own, changes: Mapping[str, Any]) -> Own:
+def changed(section: AnySection, changes: Mapping[str, Any]) -> AnySection:
     """A checked copy, with new values at these dotted keys."""
     document = section.model_dump()
     for key, value in changes.items():
@@ -114,7 +101,7 @@ def changed(section: Own, changes: Mapping[str, Any]) -> Own:
     return type(section).model_validate(document)
 
 
-def defaults_replaced(section: Own, changes: Mapping[str, Any]) -> Own:
+def defaults_replaced(section: AnySection, changes: Mapping[str, Any]) -> AnySection:
     """Like `changed`, but only at the keys that hold their default."""
 
     def is_default(key: str) -> bool:

@@ -8,10 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from evimood.errors import EvimoodError, suggest
 from evimood.settings.base import (
-    KINDS,
     Count,
     Distinct,
-    Kind,
     Kinds,
     Name,
     Number,
@@ -21,8 +19,10 @@ from evimood.settings.base import (
 )
 from evimood.settings.scales import parse_scale
 
-Format = Literal["table", "daic-woz", "e-daic", "avec2013", "avec2014", "cmdc", "eatd", "modma"]
-FileColumn = Literal["audio", "video", "openface", "transcript", "turns"]
+Format = Literal[
+    "table", "daic-woz", "e-daic", "avec2013", "avec2014", "cmdc", "eatd", "modma", "features"
+]
+FileColumn = Literal["audio", "video", "openface", "transcript", "turns", "features"]
 Column = Literal[
     "subject",
     "visit",
@@ -60,6 +60,8 @@ _TABLE_KEYS = (
     "visit_names",
     "repeats",
 )
+# These decide what is extracted, and a published folder is past that.
+_EXTRACTION_KEYS = ("scale", "filters", "face_region", "transcribe", "language")
 
 
 def _listed(value: Any) -> Any:
@@ -154,8 +156,8 @@ class CorpusSettings(Section):
     cutoff: Number | None = None
     label_means: str | None = None
     split: Literal["by-subject", "official", "none"] = "by-subject"
-    kinds: Kinds = KINDS
-    filters: dict[Kind, FilterSettings] = {}
+    kinds: Kinds | Literal["all"] = "all"
+    filters: dict[Name, FilterSettings] = {}
     face_region: Annotated[Area, BeforeValidator(parse_area)] = WHOLE_PICTURE
     transcribe: bool = False
     language: str | None = None
@@ -176,6 +178,11 @@ class CorpusSettings(Section):
     visit_names: dict[str, str] = {}
     repeats: Literal["visits", "first", "last"] | None = None
 
+    @property
+    def named_columns(self) -> list[str]:
+        """The table's columns that these settings name."""
+        return [*self.columns.values(), *(self.items.columns if self.items else ())]
+
     @field_validator("scale")
     @classmethod
     def _known_scale(cls, name: str | None) -> str | None:
@@ -188,6 +195,15 @@ class CorpusSettings(Section):
         for key in _TABLE_KEYS:
             if self.format != "table" and getattr(self, key):
                 raise ValueError(f"{key} is for tables; {self.format} needs none. Remove it.")
+        return self
+
+    @model_validator(mode="after")
+    def _published_features_are_final(self) -> Self:
+        for key in _EXTRACTION_KEYS if self.format == "features" else ():
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(
+                    f"{key} was settled when these features were extracted. Remove it."
+                )
         return self
 
     @model_validator(mode="after")

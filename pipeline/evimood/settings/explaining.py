@@ -21,7 +21,7 @@ _EXPECTED = {
 def explain(error: ValidationError, root: type[BaseModel]) -> list[str]:
     """One sentence for each faulty key."""
     sentences = []
-    for (key, _), group in groupby(error.errors(), lambda found: _locate(found["loc"], root)):
+    for (key, _), group in groupby(error.errors(), lambda finding: _locate(finding["loc"], root)):
         findings = list(group)  # a value with several allowed forms fails each of them
         cause = _cause(findings, root)
         sentences.append(f"{'.'.join(key)}: {cause}" if key else cause)
@@ -74,8 +74,8 @@ def _cause(findings: list[ErrorDetails], root: type[BaseModel]) -> str:
             choices = re.findall(r"'([^']*)'", first["ctx"]["expected"])
             return f"{first['input']!r} is not allowed. {suggest(first['input'], choices)}"
     expected = " or ".join(
-        _EXPECTED.get(found["type"], re.sub(r"^\w+ should (be )?", "", found["msg"]))
-        for found in findings
+        _EXPECTED.get(finding["type"], re.sub(r"^\w+ should (be )?", "", finding["msg"]))
+        for finding in findings
     )
     expected = expected.replace(" after validation", "").removeprefix("have ")
     field = section.model_fields.get(key[-1]) if key else None

@@ -9,11 +9,11 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
 from evimood.errors import EvimoodError, raise_problems, suggest
-from evimood.settings.base import Name, Section
+from evimood.settings.base import Name, Section, changed, defaults_replaced
 from evimood.settings.corpora import CorpusSettings
 from evimood.settings.explaining import explain
 from evimood.settings.features import FeatureSettings
-from evimood.settings.presets import with_presets
+from evimood.settings.presets import evidep_defaults, udil_defaults, udil_rules
 from evimood.settings.runtime import RuntimeSettings
 from evimood.settings.sequential import SequentialSettings
 from evimood.settings.severity import SeveritySettings
@@ -84,12 +84,21 @@ class Params(Section):
         sequential = self.sequential
         return {
             **{
-                f"severity.transfers.{name}": (own.train, own.test)
-                for name, own in self.severity.transfers.items()
+                f"severity.transfers.{name}": (transfer.train, transfer.test)
+                for name, transfer in self.severity.transfers.items()
             },
-            **{f"sequential.orders.{name}": own for name, own in sequential.orders.items()},
-            **{f"sequential.pairs.{n}": own for n, own in enumerate(sequential.pairs, 1)},
-            **{f"sequential.unseen.{n}": (*own, n) for n, own in sequential.unseen.items()},
+            **{f"sequential.orders.{name}": order for name, order in sequential.orders.items()},
+            **{f"sequential.pairs.{n}": pair for n, pair in enumerate(sequential.pairs, 1)},
+            **{f"sequential.unseen.{n}": (*seen, n) for n, seen in sequential.unseen.items()},
+        }
+
+    @property
+    def named_modalities(self) -> dict[str, tuple[str, ...]]:
+        """By key, the kinds that the experiments ask for."""
+        severity = self.severity.modalities
+        return {
+            "severity.modalities": () if severity == "all" else severity,
+            "sequential.modalities": self.sequential.modalities,
         }
 
     def _corpus_references(self) -> Iterator[tuple[str, str]]:
@@ -109,13 +118,22 @@ def load_params(path: Path) -> Params:
     return parse_params(read_yaml(path, YAML(typ="safe", pure=True)), str(path))
 
 
-def parse_params(document: Any, origin: str) -> Params:
+def parse_params(document: object, origin: str) -> Params:
     try:
-        return with_presets(Params.model_validate({} if document is None else document))
+        return _with_presets(Params.model_validate({} if document is None else document))
     except ValueError as error:
         problems = explain(error, Params) if isinstance(error, ValidationError) else [str(error)]
         raise_problems(f"Cannot use {origin}", problems)
         raise
+
+
+def _with_presets(params: Params) -> Params:
+    if params.severity.preset == "paper":
+        params = defaults_replaced(params, evidep_defaults(params.corpora, params.severity))
+    if params.sequential.preset == "paper":
+        params = changed(params, udil_rules(params.corpora, params.sequential))
+        params = defaults_replaced(params, udil_defaults(params.corpora))
+    return params
 
 
 def read_yaml(path: Path, parser: YAML) -> Any:

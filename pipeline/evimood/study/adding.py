@@ -48,8 +48,8 @@ def add(
         f"Added {name}: {len(corpus.subjects())} subjects, {len(corpus.recordings)} recordings."
     ]
     lines += [f"  Note: {note}" for note in corpus.notes]
-    if doubtful := sum(any(isinstance(p, Problem) for p in (s.spans, s.turns)) for s in speech):
-        lines.append(f"  Note: voice or text will fail in {doubtful}. `evimood check` says why.")
+    if failing := sum(any(isinstance(p, Problem) for p in (s.spans, s.turns)) for s in speech):
+        lines.append(f"  Note: voice or text will fail in {failing}. `evimood check` says why.")
     lines += _join_severity(editor, corpus, before.params)
     lines += _join_orders(editor, corpus, corpora, before.params)
     refuse_leaks(corpora, editor.parsed().kept_apart, before.store.digest_memo)

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from evimood.corpora.manifest import Corpus, Recording
+from evimood.corpora.manifest import Corpus, ManifestRow, Recording
 from evimood.corpora.problems import Problem
 from evimood.corpora.reading import read_corpora
 from evimood.corpora.speech import Speech, read_all_speech, read_speech
@@ -28,7 +27,7 @@ class Findings:
     speakers: dict[str, list[SpeakerTotal]]  # by recording, where its files tell speakers apart
 
     @property
-    def manifest(self) -> list[dict[str, Any]]:
+    def manifest(self) -> list[ManifestRow]:
         return [{"corpus": self.corpus.name, **r.as_row()} for r in self.corpus.recordings]
 
     def __str__(self) -> str:
@@ -64,15 +63,33 @@ def _findings(corpus: Corpus) -> Findings:
     speech = list(
         zip(corpus.recordings, read_all_speech(corpus, _quickly_read_speech), strict=True)
     )
-    problems = [(r.recording, reason) for r, own in speech for reason in _problems(corpus, r, own)]
-    return Findings(
-        corpus, problems, {r.recording: own.speakers for r, own in speech if own.speakers}
-    )
+    problems = [(r.recording, why) for r, spoken in speech for why in _problems(corpus, r, spoken)]
+    if corpus.kinds_from("features"):
+        problems += _feature_file_problems(corpus)
+    speakers = {r.recording: spoken.speakers for r, spoken in speech if spoken.speakers}
+    return Findings(corpus, problems, speakers)
+
+
+def _feature_file_problems(corpus: Corpus) -> list[tuple[str, str]]:
+    """These files are read whole, since only their columns show whether they agree."""
+    from evimood.extractors.columns import agreed_columns
+    from evimood.extractors.imported.reading import read_features  # loads pyarrow
+
+    problems, columns = {}, {}
+    for recording in corpus.recordings:
+        try:
+            if recording.features and not (table := read_features(recording.features)).is_blank:
+                columns[recording.recording] = table.summary()
+        except (DamagedInputError, OSError) as error:
+            problems[recording.recording] = Problem.of(error).reason
+    if columns:
+        problems |= agreed_columns(columns, left_out=corpus.settings.named_columns)[1]
+    return list(problems.items())
 
 
 def _problems(corpus: Corpus, recording: Recording, speech: Speech) -> list[str]:
-    uses_sound = "voice" in corpus.kinds or corpus.settings.transcribe
-    damage = (_damage(source, recording, uses_sound) for source in recording.media)
+    uses_sound, media = corpus.uses_sound, (s for s in recording.media if s != recording.features)
+    damage = (_damage(source, recording, uses_sound) for source in media)
     parts = [*damage, speech.spans if uses_sound else None, speech.turns]
     reasons = [part.reason for part in parts if isinstance(part, Problem)]
     return list(dict.fromkeys(filter(None, [*reasons, speech.warning])))
@@ -122,6 +139,7 @@ def _gaps(corpus: Corpus) -> Iterator[str]:
         "audio": lambda r: r.sound,
         "video or OpenFace file": lambda r: r.video or r.openface,
         "transcript": lambda r: r.transcript or r.text,
+        "file of features": lambda r: r.features,
         "score or label": lambda r: r.score is not None or r.label is not None,
     }
     for name, has in having.items():
@@ -141,8 +159,8 @@ def _speakers(by_recording: dict[str, list[SpeakerTotal]]) -> Iterator[str]:
     shares = {name: shares_of(totals) for name, totals in by_recording.items()}
 
     def kept(name: str) -> float:
-        own = (share for share in shares[name] if share.role == "participant")
-        return sum(share.words or share.seconds or 0 for share in own)
+        participant = (share for share in shares[name] if share.role == "participant")
+        return sum(share.words or share.seconds or 0 for share in participant)
 
     for name in sorted(shares, key=kept)[:_MOST_LISTED]:
         yield f"Speakers ({name}): {'; '.join(map(_described, shares[name][:_MOST_LISTED]))}."

@@ -39,7 +39,7 @@ def read(path: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
         lambda names: column_key(subject) in names,
         f"one named {subject}, or say which is with `columns: {{subject: NAME}}`",
         settings.sheet,
-        wanted=[*source_columns(settings).values(), *_columns_named_in(settings)],
+        wanted=[*source_columns(settings).values(), *settings.named_columns],
     )
     notes = _unread_column_notes(table, settings)
     table = qualtrics.without_headings(table, subject, notes)
@@ -95,14 +95,14 @@ def _require_columns(
 ) -> None:
     problems = [
         f"it has no column '{name}'. {suggest(name, filter(None, table.columns))}"
-        for name in _columns_named_in(settings)
+        for name in settings.named_columns
         if not table.has(name)
     ]
     present = {name for name in COLUMNS if table.has(name)} | {*settings.columns, *settings.files}
-    if not present & {"audio", "video", "openface", "transcript", "text"}:
+    if not present & {"audio", "video", "openface", "transcript", "text", "features"}:
         problems.append(
-            "it needs a column named audio, video, openface, transcript or text. Add one, or use "
-            "`columns` or `files` in params.yaml."
+            "it needs a column named audio, video, openface, transcript, text or features. Add "
+            "one, or use `columns` or `files` in params.yaml."
         )
     score = settings.columns.get("score", "score")
     if scale is None and (settings.items or any(not is_missing(row[score]) for row in table.rows)):
@@ -113,7 +113,7 @@ def _require_columns(
 
 
 def _unread_column_notes(table: Table, settings: CorpusSettings) -> list[str]:
-    used = set(map(column_key, [*COLUMNS, *redcap.REPEAT_COLUMNS, *_columns_named_in(settings)]))
+    used = set(map(column_key, [*COLUMNS, *redcap.REPEAT_COLUMNS, *settings.named_columns]))
     unread = [name for name in dict.fromkeys(table.columns) if name and name not in used]
     if not unread:
         return []
@@ -144,6 +144,8 @@ def _recording(row: Row, folder: Path, settings: CorpusSettings, scale: Scale | 
     for column in "transcript", "turns":
         if source := files[column]:
             files[column] = replace(source, encoding=encoding)
+    if features := files["features"]:
+        files["features"] = replace(features, encoding=settings.encoding or "utf-8")
     return Recording(
         subject=row["subject"],
         visit=row["visit"],
@@ -154,6 +156,7 @@ def _recording(row: Row, folder: Path, settings: CorpusSettings, scale: Scale | 
         openface=tuple(filter(None, [files["openface"]])),
         transcript=files["transcript"],
         turns=files["turns"],
+        features=files["features"],
         text=row["text"] if has_value(row, "text") else None,
         score=cells.cell(row, "score", or_declared(cells.score_on(scale))),
         label=cells.cell(row, "label", or_declared(cells.flag)),
@@ -182,7 +185,3 @@ def _source(text: str, folder: Path) -> Source | None:
     apart = unicodedata.normalize("NFD", written)
     is_apart = apart != written and not (folder / written).exists() and (folder / apart).exists()
     return Source(folder / (apart if is_apart else written))
-
-
-def _columns_named_in(settings: CorpusSettings) -> list[str]:
-    return [*settings.columns.values(), *(settings.items.columns if settings.items else ())]

@@ -27,19 +27,19 @@ def complete(rows: list[Numbered], path: Path, notes: list[str]) -> list[Recordi
     problems = [*_repeated_rows(rows), *_lookalike_subjects(rows)]
     raise_problems(f"Cannot use {path}", problems)
     _name_recordings(rows)
-    for own in _grouped(rows, lambda recording: recording.subject):
-        problems += _name_visits(own, notes)
-        problems += _share(own, "split", "One person must not be in two splits")
-        if len(_values(own, "gender")) == 1:
-            _share(own, "gender", "")
-    for own in _grouped(rows, lambda recording: (recording.subject, recording.visit)):
+    for of_subject in _grouped(rows, lambda recording: recording.subject):
+        problems += _name_visits(of_subject, notes)
+        problems += _share(of_subject, "split", "One person must not be in two splits")
+        if len(_values(of_subject, "gender")) == 1:
+            _share(of_subject, "gender", "")
+    for of_visit in _grouped(rows, lambda recording: (recording.subject, recording.visit)):
         for column in ("score", "label"):
-            problems += _share(own, column, "Mend one, or give the rows different visits")
+            problems += _share(of_visit, column, "Mend one, or give the rows different visits")
     for same in _grouped(rows, lambda recording: recording.recording):
         if len(same) > 1:
             problems.append(
                 f"{_rows(same)} are both recording '{same[0].recording.recording}'. "
-                "Give each its own id, or remove the recording column."
+                "Give each a different id, or remove the recording column."
             )
     unsplit = [row for row in rows if row.recording.split is None]
     if unsplit and _values(rows, "split"):
@@ -87,19 +87,19 @@ def _name_recordings(rows: list[Numbered]) -> None:
             row.set(recording=stem(row.recording) + (f"_{number}" if len(alike) > 1 else ""))
 
 
-def _name_visits(own: list[Numbered], notes: list[str]) -> list[str]:
+def _name_visits(of_subject: list[Numbered], notes: list[str]) -> list[str]:
     """With no visit column, a subject's rows are one visit unless their outcomes differ."""
-    unnamed = [row for row in own if not row.recording.visit]
-    if unnamed and len(unnamed) < len(own):
+    unnamed = [row for row in of_subject if not row.recording.visit]
+    if unnamed and len(unnamed) < len(of_subject):
         return [f"row {unnamed[0].row} has no visit, but the subject's other rows do. Give one."]
-    subject = own[0].recording.subject
+    subject = of_subject[0].recording.subject
     if all(len(_values(unnamed, column)) <= 1 for column in ("score", "label")):
         for row in unnamed:
             row.set(visit=subject)
         return []
     notes.append(
         f"{subject} has different outcomes in {_rows(unnamed)} and no visit, "
-        "so each outcome is read as a visit of its own."
+        "so each outcome is read as a separate visit."
     )
     for alike in _grouped(unnamed, lambda recording: (recording.score, recording.label)):
         visit = min(row.recording.recording for row in alike)
@@ -124,8 +124,8 @@ def _share(rows: list[Numbered], column: str, remedy: str) -> list[str]:
 
 def _values(rows: list[Numbered], column: str) -> dict[object, Numbered]:
     """Each value given in this column, with a row that has it."""
-    found = {getattr(row.recording, column): row for row in rows}
-    return {value: row for value, row in found.items() if value is not None}
+    by_value = {getattr(row.recording, column): row for row in rows}
+    return {value: row for value, row in by_value.items() if value is not None}
 
 
 def grouped(members: Iterable[Member], key: Callable[[Member], Hashable]) -> list[list[Member]]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,17 +14,17 @@ from torch.nn.utils import fuse_conv_bn_eval
 from torchvision.models import resnet50
 
 from evimood.errors import EvimoodError
+from evimood.extractors.appearance.choosing import BackboneRecipe
 
 RESNET_WIDTH = 2048
-Recipe = dict[str, Any]
 Embed = Callable[[np.ndarray], np.ndarray]  # from RGB crops (n, pixels, pixels, 3) to (n, width)
 
 
-def standardised(crops: np.ndarray, recipe: Recipe, device: torch.device) -> torch.Tensor:
+def standardised(crops: np.ndarray, recipe: BackboneRecipe, device: torch.device) -> torch.Tensor:
     """(n, 3, pixels, pixels), laid out channels-last."""
     pixels = torch.from_numpy(crops).to(device).float()
-    pixels = pixels.flip(3) if recipe["channels"] == "bgr" else pixels
-    mean, deviation = (pixels.new_tensor(recipe[name]) for name in ("mean", "deviation"))
+    pixels = pixels.flip(3) if recipe.channels == "bgr" else pixels
+    mean, deviation = pixels.new_tensor(recipe.mean), pixels.new_tensor(recipe.deviation)
     return ((pixels - mean) / deviation).permute(0, 3, 1, 2)
 
 
@@ -60,10 +59,13 @@ def load_resnet(path: Path, architecture: str) -> nn.Module:
     return network
 
 
-def load_embedder(path: Path, recipe: Recipe, device: torch.device, threads: int) -> Embed:
-    if recipe["architecture"] == "onnx":
-        return _onnx_embedder(path, recipe, threads)
-    network = load_resnet(path, recipe["architecture"]).eval()
+def load_embedder(
+    path: Path, recipe: BackboneRecipe, side: int, device: torch.device, threads: int
+) -> Embed:
+    """For crops of `side` pixels."""
+    if recipe.architecture == "onnx":
+        return _onnx_embedder(path, recipe, side, threads)
+    network = load_resnet(path, recipe.architecture).eval()
     _fold_batch_norms(network)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -93,7 +95,7 @@ def _fold_batch_norms(network: nn.Module) -> None:
                 setattr(module, next_name, nn.Identity())
 
 
-def _onnx_embedder(path: Path, recipe: Recipe, threads: int) -> Embed:
+def _onnx_embedder(path: Path, recipe: BackboneRecipe, side: int, threads: int) -> Embed:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -111,11 +113,11 @@ def _onnx_embedder(path: Path, recipe: Recipe, threads: int) -> Embed:
     try:
         session = onnxruntime.InferenceSession(path.read_bytes(), options, providers)
         entry = session.get_inputs()[0]
-        embed(np.zeros((2, recipe["pixels"], recipe["pixels"], 3), np.uint8))
+        embed(np.zeros((2, side, side, 3), np.uint8))
     except Exception as error:  # ONNX Runtime's errors share no other base
         cause = " ".join(str(error).split())
         raise EvimoodError(
-            f"{path} cannot embed crops of {recipe['pixels']} pixels: {cause}\n"
+            f"{path} cannot embed crops of {side} pixels: {cause}\n"
             "Set features.appearance.pixels to its input size, or export it again as one file."
         ) from None
     return embed

@@ -1,11 +1,15 @@
 """From `features.appearance.model` to a file of weights and the preprocessing that it expects."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
 
 from evimood.errors import EvimoodError
+from evimood.extractors.recipes import Recipe, WeightsIdentity
 from evimood.runtime.digests import content_digests
 from evimood.runtime.files import read_json
 from evimood.runtime.layout import Study
@@ -19,43 +23,64 @@ _TORCHVISION = {
 }
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
+Moments = tuple[Sequence[float], Sequence[float]]  # each channel's mean and standard deviation
+
+
+class BackboneRecipe(BaseModel):
+    """The network, and how it wants its pixels."""
+
+    model_config = ConfigDict(frozen=True)
+
+    weights: WeightsIdentity
+    architecture: Literal["torchvision", "caffe", "onnx"]
+    channels: Literal["rgb", "bgr"]
+    mean: tuple[float, ...]
+    deviation: tuple[float, ...]
+
+    @classmethod
+    def within(cls, appearance: Recipe) -> "BackboneRecipe":
+        return cls.model_validate(appearance.model_dump())
+
 
 @dataclass(frozen=True)
 class Backbone:
     path: Path
-    recipe: dict[str, Any]  # weights, architecture, channels, mean and deviation
+    recipe: BackboneRecipe
 
 
 def choose_backbone(study: Study) -> Backbone:
     settings = study.params.features.appearance
     name = _TORCHVISION.get(settings.model, settings.model)
     if name == RESNET.origin:
-        path, identity = study.weights / RESNET.folder / "model.safetensors", RESNET.identity
-        moments: Any = _IMAGENET
+        path = study.weights / RESNET.folder / "model.safetensors"
+        identity = WeightsIdentity.of(RESNET)
+        moments: Moments = _IMAGENET
     else:
         path, moments = _located(name, study)
         content = content_digests([path], study.store.digest_memo)[path]
         if isinstance(content, OSError):
             raise EvimoodError(f"{_KEY}.model: cannot read {path}. Put the weights there.")
-        identity = {"sha256": content}
-    own_mean, own_deviation = ([round(255 * value, 3) for value in own] for own in moments)
-    mean, deviation = settings.mean or own_mean, settings.deviation or own_deviation
+        identity = WeightsIdentity(sha256=content)
+    model_mean, model_deviation = (
+        [round(255 * value, 3) for value in moment] for moment in moments
+    )
+    mean, deviation = settings.mean or model_mean, settings.deviation or model_deviation
     if not (mean and deviation):
         raise EvimoodError(
             f"{_KEY}: {path.name} does not say how to scale pixels. Set mean and deviation, on the "
             "scale 0 to 255. ArcFace models take [127.5, 127.5, 127.5] for both."
         )
-    recipe = {
-        "weights": identity,
-        "architecture": "onnx" if path.suffix == ".onnx" else settings.architecture,
-        "channels": settings.channels,
-        "mean": list(mean),
-        "deviation": list(deviation),
-    }
+    recipe = BackboneRecipe(
+        weights=identity,
+        architecture="onnx" if path.suffix == ".onnx" else settings.architecture,
+        channels=settings.channels,
+        mean=tuple(mean),
+        deviation=tuple(deviation),
+    )
     return Backbone(path, recipe)
 
 
-def _located(name: str, study: Study) -> tuple[Path, Any]:
+def _located(name: str, study: Study) -> tuple[Path, Moments]:
     """The weights, and the mean and deviation that come with them, if any do."""
     local = study.resolve(name)
     if local.suffix in {".onnx", ".safetensors"}:

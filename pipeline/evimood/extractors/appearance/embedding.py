@@ -1,9 +1,8 @@
 """The rows of `appearance` for one video."""
 
-import json
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -12,13 +11,15 @@ import cv2
 import numpy as np
 import pyarrow as pa
 import torch
+from numpy.typing import ArrayLike
 
 from evimood.extractors.appearance.backbones import Embed, load_embedder
-from evimood.extractors.entries import embedding_type, timed_schema, writing
+from evimood.extractors.appearance.extractor import Appearance
+from evimood.extractors.entries import embedding_type, record_batch, timed_schema
 from evimood.extractors.face.people import Person
 from evimood.extractors.face.regions import aligned_crop
 from evimood.extractors.face.tracking import Face, Tracker
-from evimood.extractors.requests import Request
+from evimood.extractors.visual import SPOOL_BYTES
 from evimood.media.video import Sampler
 from evimood.runtime.devices import torch_device
 from evimood.runtime.worker import Context
@@ -26,20 +27,19 @@ from evimood.runtime.worker import Context
 _BATCH_CROPS = {"cpu": 16, "cuda": 256, "mps": 64}
 
 
-class AppearanceOutput:
+class AppearanceObserver:
     """Whose face to keep is known only at the end, so the rows wait in a temporary file."""
 
-    def __init__(self, request: Request, context: Context, drafts: ExitStack) -> None:
-        self._recipe = recipe = request.recipe
+    def __init__(self, settings: Appearance.Settings, weights: Path, context: Context) -> None:
+        self._settings = settings
         # With cores to spare, one tracks the next frames while the others embed the last.
         threads, self._overlaps = max(1, context.threads - 1), context.threads > 1
         device = torch_device(context.device, threads)
-        self._embed, width = _load(request.model, json.dumps(recipe), device, threads)
-        crop_column = {"crop": pa.binary()} if recipe["keep_crops"] else {}
-        self._schema = timed_schema(embedding=embedding_type(width), **crop_column)
-        self.writer = drafts.enter_context(writing(request, self._schema))
-        self._spool = drafts.enter_context(SpooledTemporaryFile(32 * 2**20))  # noqa: SIM115
-        self._background = drafts.enter_context(ThreadPoolExecutor(1))
+        self._embed, width = _load(weights, settings, device, threads)
+        crop_column = {"crop": pa.binary()} if settings.keep_crops else {}
+        self.schema = timed_schema(embedding=embedding_type(width), **crop_column)
+        self._spool = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
+        self._background = ThreadPoolExecutor(1)
         self._embedding: deque[Future[None]] = deque()
         self._batch_size = _BATCH_CROPS[device.type]
 
@@ -47,25 +47,29 @@ class AppearanceOutput:
         self._wait(left_running=0)
         self._spool.seek(0)
         self._spool.truncate()
-        self._spooled = pa.ipc.new_stream(self._spool, self._schema)
-        self._sampler = Sampler(self._recipe["frames_per_second"])
+        self._spooled = pa.ipc.new_stream(self._spool, self.schema)
+        self._sampler = Sampler(self._settings.frames_per_second)
         self._batch: dict[float, np.ndarray] = {}
         self._people: list[Person] = []
 
     def add(self, time: float, picture: np.ndarray, face: Face | None) -> None:
         if face is not None and self._sampler.takes(time):
-            self._batch[time] = aligned_crop(picture, face.mesh, self._recipe["pixels"])
+            self._batch[time] = aligned_crop(picture, face.mesh, self._settings.pixels)
             self._people.append(face.person)
         if len(self._batch) == self._batch_size:
             self._hand_over(left_running=2 * self._overlaps)
 
-    def write(self, tracker: Tracker) -> None:
+    def rows(self, tracker: Tracker) -> Iterator[pa.RecordBatch]:
         self._hand_over(left_running=0)
         self._spooled.close()
         self._spool.seek(0)
         is_kept = map(tracker.is_main, self._people)
         for rows in pa.ipc.open_stream(self._spool):
-            self.writer.add_batch(rows.filter([next(is_kept) for _ in range(rows.num_rows)]))
+            yield rows.filter([next(is_kept) for _ in range(rows.num_rows)])
+
+    def close(self) -> None:
+        self._background.shutdown()
+        self._spool.close()
 
     def _hand_over(self, left_running: int) -> None:
         if self._batch:
@@ -79,14 +83,17 @@ class AppearanceOutput:
 
     def _embed_batch(self, batch: dict[float, np.ndarray]) -> None:
         crops = np.stack(list(batch.values()))
-        columns = {"time": list(batch), "embedding": self._embed(crops)}
-        if self._recipe["keep_crops"]:
+        columns: dict[str, ArrayLike] = {"time": list(batch), "embedding": self._embed(crops)}
+        if self._settings.keep_crops:
             columns["crop"] = [cv2.imencode(".jpg", crop[..., ::-1])[1].tobytes() for crop in crops]
-        self._spooled.write_batch(self.writer.batch_of(columns))
+        self._spooled.write_batch(record_batch(columns, self.schema))
 
 
 @cache
-def _load(path: Path, recipe_text: str, device: torch.device, threads: int) -> tuple[Embed, int]:
-    recipe = json.loads(recipe_text)
-    embed = load_embedder(path, recipe, device, threads)
-    return embed, embed(np.zeros((1, recipe["pixels"], recipe["pixels"], 3), np.uint8)).shape[1]
+def _load(
+    path: Path, settings: Appearance.Settings, device: torch.device, threads: int
+) -> tuple[Embed, int]:
+    """The embedder, and the width of its embeddings."""
+    side = settings.pixels
+    embed = load_embedder(path, settings, side, device, threads)
+    return embed, embed(np.zeros((1, side, side, 3), np.uint8)).shape[1]

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evimood.extractors.entries import FeatureWriter
+from evimood.extractors.base import Rows
 from evimood.extractors.face.action_units import action_units
-from evimood.extractors.face.columns import DESCRIPTORS, GAZE, POSE
+from evimood.extractors.face.columns import DESCRIPTORS, GAZE, POSE, SCHEMA
 from evimood.extractors.face.covers import Cover
 from evimood.extractors.face.measures import distances, textures
-from evimood.extractors.face.models import FaceModels
+from evimood.extractors.face.models import load_models
 from evimood.extractors.face.people import NOBODY, Person
 from evimood.extractors.face.pose import MOST_TURN, pose_and_gaze
 from evimood.extractors.face.tracking import Face, Tracker
+from evimood.runtime.weights import FACE_MODELS
+from evimood.runtime.worker import Context
 
 _MESHES_HELD = 512
 # By the parts of the face that must be in sight, how the names of their columns start.
@@ -24,11 +26,13 @@ _SEEN_ON = {
 }
 
 
-class FaceOutput:
+class FaceObserver:
     """Action units need the whole recording, so each frame is kept as a few dozen numbers."""
 
-    def __init__(self, writer: FeatureWriter, models: FaceModels) -> None:
-        self.writer, self._models = writer, models
+    schema = SCHEMA
+
+    def __init__(self, context: Context) -> None:
+        self._models = load_models(context.weights / FACE_MODELS.folder)
 
     def start(self) -> None:
         self._times: list[float] = []
@@ -46,7 +50,7 @@ class FaceOutput:
         if len(self._held) == _MESHES_HELD:
             self._measure_held()
 
-    def write(self, tracker: Tracker) -> None:
+    def rows(self, tracker: Tracker) -> Rows:
         self._measure_held()
         success = np.array([tracker.is_main(person) for person in self._people], bool)
         is_kept = success[np.array([person is not NOBODY for person in self._people], bool)]
@@ -59,13 +63,16 @@ class FaceOutput:
             times = np.array(self._times)[success]
             for name, is_seen, values in _expressions(measures, times, tracker.covers):
                 columns[name][np.flatnonzero(success)[is_seen]] = values
-        self.writer.add({"time": self._times, "success": success.astype(np.int8), **columns})
+        return {"time": self._times, "success": success.astype(np.int8), **columns}
+
+    def close(self) -> None:
+        self._held = []
 
     def _measure_held(self) -> None:
         if not self._held:
             return
         meshes, eyes, sizes, numbers = map(np.array, zip(*self._held, strict=True))
-        measured = {name: np.array([own[name] for own in numbers]) for name in numbers[0]}
+        measured = {name: np.array([frame[name] for frame in numbers]) for name in numbers[0]}
         measured |= pose_and_gaze(meshes, eyes, sizes) | distances(meshes, eyes)
         for name, values in measured.items():
             self._measures[name].append(values)

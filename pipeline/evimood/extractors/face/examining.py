@@ -5,6 +5,7 @@ That revision corrects mirrored, interlaced and HDR pictures, leaves out photos,
 
 import json
 import math
+from collections.abc import Sequence
 from functools import partial
 
 import cv2
@@ -16,7 +17,7 @@ from evimood.extractors.face.covers import cover_scores
 from evimood.extractors.face.looks import Look
 from evimood.extractors.face.models import FaceModels, load_models
 from evimood.extractors.face.photos import FIXED_SECONDS, LEAST_PHOTO_SECONDS
-from evimood.extractors.face.tracking import Face, Tracker, tracking_rate
+from evimood.extractors.face.tracking import Face, Tracker
 from evimood.extractors.requests import Request
 from evimood.media.pictures import needs_correction
 from evimood.media.video import Skimmer, Video, open_video
@@ -34,11 +35,11 @@ _PHOTO_JITTER = pd.Series(
 )
 
 
-def is_affected(context: Context, requests: list[Request]) -> bool:
+def is_affected(context: Context, requests: Sequence[Request]) -> bool:
     """`requests` are for one video. Only a few of its frames are looked at."""
     cv2.setNumThreads(1)
     models = load_models(context.weights / FACE_MODELS.folder)
-    request = min(requests, key=lambda request: request.extractor != "face")
+    request = min(requests, key=lambda request: request.extractor.name != "face")
     source = request.input.sources[0]
     with open_video(source) as video, open_video(source) as same_video:
         if video is None or same_video is None:
@@ -51,7 +52,7 @@ class _CloseLook:
 
     def __init__(self, video: Video, request: Request, models: FaceModels) -> None:
         self._video, self._skimmer = video, Skimmer(video)
-        self._rate = tracking_rate(request.recipe)
+        self._rate = request.extractor.tracking.frames_per_second
         self._new_tracker = partial(Tracker, models, request.input.area)
         self._tracker, self._next_tick = self._new_tracker(), 0
 
@@ -98,7 +99,7 @@ def _stored_seconds(request: Request) -> tuple[float, set[int], set[int]]:
     """The video's length, the seconds that start with the face, and those that end a quiet one."""
     outcome = json.loads(pq.read_metadata(request.entry).metadata[b"evimood.outcome"])
     seconds = outcome["seconds"] or 0
-    if request.extractor == "face":
+    if request.extractor.name == "face":
         rows = pd.read_parquet(request.entry, columns=["time", "success", *_PHOTO_JITTER.index])
         times, quiet = rows.time[rows.success == 1], _quiet_seconds(rows)
     else:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from evimood.errors import DamagedInputError
-from evimood.extractors.entries import remembering_damage, writing
 from evimood.extractors.face.columns import (
     DESCRIPTORS,
     GAZE,
@@ -21,9 +20,9 @@ from evimood.extractors.face.columns import (
 from evimood.extractors.face.openface_people import has_positions, moves_smoothly, one_person
 from evimood.extractors.face.pose import gaze_angles
 from evimood.extractors.requests import Request
+from evimood.extractors.tasks import ImportedFiles
 from evimood.media import limits
 from evimood.media.sources import Source
-from evimood.runtime.worker import Context
 from evimood.settings.corpora import WHOLE_PICTURE, Area
 
 _LEADING = ["frame", "face_id", "timestamp", "confidence", "success"]
@@ -34,27 +33,21 @@ _NOT_IN_REGION = "none is within face_region. Check that it names the participan
 _BUFFER_BYTES = 2**16  # several rows of the widest files
 
 
-def extract(context: Context, request: Request) -> None:
-    with remembering_damage(request):
-        frames, doubt = _participant_frames(request.input.sources, request.input.area)
-        for start, end in request.input.skipped:
-            frames.loc[frames.time.between(start, end), "success"] = 0
-        frames.loc[frames.success == 0, DESCRIPTORS] = np.nan
-        step = frames.time.diff().median() if len(frames) > 1 else 0
-        tracked, seconds = int(frames.success.sum()), frames.time.max() + step
-        if not tracked:
-            doubt = None if request.input.area == WHOLE_PICTURE else _NOT_IN_REGION
-        with writing(request, SCHEMA) as writer:
-            writer.add({name: frames[name].to_numpy() for name in SCHEMA.names})
-            writer.finish_tracked(tracked, len(frames), seconds, doubt)
+def read_frames(files: ImportedFiles) -> dict[str, np.ndarray]:
+    """The participant's rows."""
+    frames, warning = _participant_frames(files.sources, files.area)
+    for start, end in files.skipped:
+        frames.loc[frames.time.between(start, end), "success"] = 0
+    frames.loc[frames.success == 0, DESCRIPTORS] = np.nan
+    if not frames.success.any():
+        warning = None if files.area == WHOLE_PICTURE else _NOT_IN_REGION
+    if warning:
+        files.warn(warning)
+    return {name: frames[name].to_numpy() for name in SCHEMA.names}
 
 
-def is_affected(context: Context, requests: list[Request]) -> bool:
-    """Whether an entry from before revision 1 may differ from what `extract` writes."""
-    return any(map(_is_affected, requests))
-
-
-def _is_affected(request: Request) -> bool:
+def is_affected(request: Request) -> bool:
+    """Whether an entry from before revision 1 may differ from what `read_frames` gives."""
     columns = ["time", "success", "pose_Tx", "pose_Ty", "pose_Tz"]
     stored = pd.read_parquet(request.entry, columns=columns)
     if request.input.area != WHOLE_PICTURE or stored.time.nunique() < 2:
@@ -72,8 +65,8 @@ def _participant_frames(sources: tuple[Source, ...], area: Area) -> tuple[pd.Dat
     # Of CLNF's three files, the one with the pose decides for all.
     deciding = max(sources, key=lambda source: has_positions(tables[source], area))
     with deciding.blamed():
-        tables[deciding], doubt = one_person(tables[deciding], area)
-    return _joined(list(tables.values())), doubt
+        tables[deciding], warning = one_person(tables[deciding], area)
+    return _joined(list(tables.values())), warning
 
 
 @contextmanager

@@ -61,16 +61,16 @@ def preview(video: str | Path, out: str | Path, face_region: object = None) -> s
                 _marks(face, picture, models) if (face := tracker.find(time, picture)) else None
                 for time, picture in _frames(source, "Tracking")
             ]
-        # Whose face is kept is known only at the end, so drawing is a pass of its own.
+        # Whose face is kept is known only at the end, so drawing is a separate pass.
         drawn = (
-            (time, _drawn(picture, own, own is not None and tracker.is_main(own.person)))
-            for (time, picture), own in zip(_frames(source, "Drawing"), marks, strict=True)
+            (time, _drawn(picture, mark, mark is not None and tracker.is_main(mark.person)))
+            for (time, picture), mark in zip(_frames(source, "Drawing"), marks, strict=True)
         )
         _write(drawn, target)
     except DamagedInputError as error:
         raise EvimoodError(f"{source}: {error}.") from None
-    doubt = f" Note: {tracker.doubt()}." if tracker.doubt() else ""
-    return f"The face is in {tracker.main_frames()} of {len(marks)} frames.{doubt}"
+    note = f" Note: {tracker.warning()}." if tracker.warning() else ""
+    return f"The face is in {tracker.main_frames()} of {len(marks)} frames.{note}"
 
 
 def _is_preview(path: Path) -> bool:
@@ -96,8 +96,8 @@ def _frames(source: Source, title: str) -> Iterator[tuple[float, np.ndarray]]:
 def _marks(face: Face, picture: np.ndarray, models: FaceModels) -> _Marks:
     eyes = models.eyes(picture, face.mesh)
     axes, _, scale = (value[0] for value in head_frame(face.mesh[None]))
-    found = pose_and_gaze(face.mesh[None], eyes[None], np.array([picture.shape[1::-1]]))
-    gaze = np.array([found[name][0] for name in GAZE_VECTORS]).reshape(2, 3)
+    measures = pose_and_gaze(face.mesh[None], eyes[None], np.array([picture.shape[1::-1]]))
+    gaze = np.array([measures[name][0] for name in GAZE_VECTORS]).reshape(2, 3)
     starts = np.vstack([face.mesh[[4, 4, 4]], eyes[:, -1]])
     # The third axis is drawn out of the face, where it can be seen.
     reach = np.vstack([(axes * [1, 1, -1]).T * _AXIS_MM, gaze * _GAZE_MM]) * scale

@@ -17,7 +17,6 @@ from evimood.extractors.face.models import FACE_MARGIN, FaceModels
 from evimood.extractors.face.people import NOBODY, People, Person, signature
 from evimood.extractors.face.photos import Photo, PhotoFinder
 from evimood.extractors.face.regions import Region, as_complex, region_around, search_squares
-from evimood.extractors.recipes import Recipe
 from evimood.settings.corpora import WHOLE_PICTURE, Area
 
 _LEAST_CONFIDENCE = 0.5
@@ -93,27 +92,27 @@ class Tracker:
     def main_frames(self) -> int:
         return sum(count for person, count in self._frames.items() if self.is_main(person))
 
-    def doubt(self) -> str | None:
+    def warning(self) -> str | None:
         """What to know before trusting the rows: other people, photos and covered parts."""
         if self.main is None:
             return "only a still photo is seen" if self._photos else None
         least = _NOTICED_SHARE * self.main.prominence
-        doubts = [
+        warnings = [
             f"the {part} could not be seen in {cover.share:.0%} of the tracked frames, as with "
             f"{COVERS[part]}, and the face columns that need the {part} are null there"
             for part, cover in self.covers.items()
         ]
         if self._photos:
-            doubts.append(
+            warnings.append(
                 "a still photo of a face was left out, so check with `evimood preview` that the "
                 "face that was kept is the participant's"
             )
         if any(other is not self.main and other.prominence > least for other in self._people.known):
-            doubts.append(
+            warnings.append(
                 "more than one person is seen, and the largest face for the longest time was kept. "
                 "Check with `evimood preview`, or name a face_region"
             )
-        return "; ".join(doubts) or None
+        return "; ".join(warnings) or None
 
     @classmethod
     def faces_in(cls, picture: np.ndarray, models: FaceModels, area: Area) -> list[Face]:
@@ -182,7 +181,7 @@ class Tracker:
             is_taken = any(region.meets(face.region) for face in faces)
             return not is_taken and not any(photo.was_at(time, region) for photo in self._photos)
 
-        for region in sorted(regions, key=lambda own: -abs(own.side))[:_MOST_FACES]:
+        for region in sorted(regions, key=lambda region: -abs(region.side))[:_MOST_FACES]:
             rough = self._fit(picture, region) if is_new(region) else None
             face = rough and self._fit(picture, rough.region)
             if face and is_new(face.region) and not self._is_photo(time, picture, face.region):
@@ -210,11 +209,6 @@ class Tracker:
             return False
         self._due[chore] = time + every_seconds
         return True
-
-
-def tracking_rate(recipe: Recipe) -> float:
-    """Frames a second, in a recipe of `face` or of `appearance`."""
-    return recipe.get("tracking", recipe)["frames_per_second"]
 
 
 def tracking_passes(models: FaceModels, area: Area) -> Iterator[Tracker]:
