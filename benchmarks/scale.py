@@ -25,9 +25,9 @@ from studies import change
 from threadpoolctl import threadpool_limits
 
 import evimood
-from evimood.extractors import voice
-from evimood.extractors.recipes import feature_recipes
+from evimood.extractors.registry import Registry
 from evimood.extractors.requests import Input, Request
+from evimood.extractors.tasks import from_audio
 from evimood.media.audio import RATE, open_sound
 from evimood.media.sources import Source
 from evimood.runtime.layout import Study
@@ -52,11 +52,11 @@ def short_recordings(folder, how_many):
 
 def bare_seconds(study, how_many):
     """Of the extractor alone for one recording, called in a loop."""
-    recipe = feature_recipes(Study.open(study))["voice"]
+    voice = Registry(Study.open(study)).named("voice")
 
     def extract(n):
         wanted = Input((Source(study / f"{n}.wav"),))
-        voice.extract(Context(), Request(recipe, wanted, study / "bare" / f"{n}.parquet"))
+        from_audio(Context(), [Request(voice, wanted, study / "bare" / f"{n}.parquet")])
 
     extract(0)
     with threadpool_limits(1):  # as in a worker; idle BLAS threads would spin

@@ -7,6 +7,7 @@ from .estimators.severity.stacked import EvimoodRegressor as EvimoodRegressor
 from .evaluation.severity.cross_validation import CrossValidation as CrossValidation
 from .evaluation.severity.cross_validation import cross_validate as cross_validate
 from .extraction.standalone import extract as extract
+from .extractors.base import Extractor as Extractor
 from .extractors.face.preview import preview as preview
 from .flows.serving import serve as serve
 from .inference.evaluating import evaluate as evaluate

@@ -4,7 +4,7 @@ import torch
 from evimood.datasets.domains import DomainDataset
 from evimood.estimators.sequential.networks import TopLayersClassifier
 from evimood.extractors.mbert import load_mbert
-from evimood.extractors.text import mean_states
+from evimood.extractors.text_embeddings import mean_states
 from evimood.extractors.tokens import load_tokenizer
 from evimood.runtime.weights import MBERT, fetch, weights_folder
 

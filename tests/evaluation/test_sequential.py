@@ -15,7 +15,7 @@ from evimood.evaluation.sequential.summary import summarise_order
 from evimood.evaluation.user_methods import UserMethod
 from evimood.inference.learning import continued
 from evimood.runtime.user_code import UserClass
-from support.extracting import RECIPES
+from support.extracting import EXTRACTORS
 from support.features import finished_sequence, people, planted_features
 from support.samples import labelled_rows
 
@@ -181,7 +181,8 @@ def test_a_model_refuses_a_corpus_that_it_knows_or_cannot_protect(tmp_path, monk
         offer(renamed, direction=1)
     with pytest.raises(EvimoodError, match="privacy needs 5"):
         offer(people(9), direction=4)
-    monkeypatch.setitem(RECIPES, "text", RECIPES["text"] | {"version": 0})
+    earlier = EXTRACTORS["text"].recipe.model_copy(update={"version": 0})
+    monkeypatch.setitem(EXTRACTORS, "text", replace(EXTRACTORS["text"], recipe=earlier))
     with pytest.raises(EvimoodError, match="differ from these in version"):
         offer(people(40), direction=4)
 

@@ -19,7 +19,7 @@ from evimood.runtime.user_code import UserClass
 from evimood.runtime.worker import Context
 from evimood.settings.base import changed
 from evimood.settings.severity import SeveritySettings
-from support.extracting import RECIPES
+from support.extracting import EXTRACTORS
 from support.features import finished_severity, people, planted_features, planted_visits, run_here
 
 SETTINGS = SeveritySettings(
@@ -104,11 +104,11 @@ def test_the_saved_model_gives_the_studys_own_predictions(tmp_path):
 
 @pytest.mark.parametrize("trained_on", ["face", "openface"])
 def test_a_model_refuses_face_columns_of_the_other_origin(tmp_path, monkeypatch, trained_on):
-    origins = {name: RECIPES[name] for name in ("face", "openface")}
-    monkeypatch.setitem(RECIPES, "face", origins.pop(trained_on))
+    origins = {name: EXTRACTORS[name] for name in ("face", "openface")}
+    monkeypatch.setitem(EXTRACTORS, "face", origins.pop(trained_on))
     model = finished(tmp_path, people(12, tested=2)).model
-    monkeypatch.setitem(RECIPES, "face", *origins.values())
-    with pytest.raises(EvimoodError, match="imported from OpenFace files"):
+    monkeypatch.setitem(EXTRACTORS, "face", *origins.values())
+    with pytest.raises(EvimoodError, match=f"from the extractor `{trained_on}`"):
         model.outputs(planted_visits(tmp_path / "other", people(2)))
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import evimood
+from evimood.extractors.registry import built_in_classes
 from evimood.runtime.store import AREAS
 from evimood.study.creating import DEMO
 from support.media import demo_video, write_wav
@@ -26,7 +27,11 @@ FOREIGN = [
     *("models/severity/keep/summary.json", "models/severity/clinic/model/notes.md"),
     *("models/sequential/main/notes.txt", "out/notes.txt", "out/.unfinished/voice/ab/mine.wav"),
     *("lab/digests.json", "lab/scratch-analysis/a.txt", "lab/running/job.lock", "lab/studies/a"),
-    *(f"lab/{area}/{name}" for area in AREAS for name in ("P1/a.csv", f"ab/{KEY}.parquet")),
+    *(
+        f"lab/{area}/{name}"
+        for area in (*AREAS, *built_in_classes(), "plugins/level")
+        for name in ("P1/a.csv", f"ab/{KEY}.parquet")
+    ),
 ]
 
 

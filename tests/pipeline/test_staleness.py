@@ -12,13 +12,14 @@ from pydantic import BaseModel
 
 import evimood
 from evimood.corpora.reading import read_corpora
-from evimood.extractors import recipes
+from evimood.extractors.registry import BUILT_IN
 from evimood.runtime import code, weights
 from evimood.runtime.layout import Study
 from evimood.settings.base import changed
 from evimood.settings.params import Params
 from evimood.stages import scan
 from evimood.stages.inputs import CODE_LAYERS, all_steps
+from support.extracting import recipes_of
 from support.miniatures import eatd
 from support.studies import command, set_params, write
 
@@ -146,18 +147,14 @@ def test_weights_and_extractor_versions(eatd_study, monkeypatch):
         (lambda: monkeypatch.setitem(weights.MBERT.files, "model.safetensors", "0"), {"text"}),
         (lambda: monkeypatch.setitem(weights.FACE_MODELS.files, "x", "0"), {"face", "appearance"}),
         (lambda: monkeypatch.setattr(weights, "SILERO_SHA256", "0"), {"voice"}),
-        *(
-            (lambda n=n: monkeypatch.setitem(recipes.VERSIONS, n, 99), {n})
-            for n in recipes.feature_recipes(study)
-        ),
+        *((lambda e=e: monkeypatch.setattr(e, "version", 99), {e.name}) for e in BUILT_IN),
     ]
     for change, extractors in changes:
-        before, old = fingerprints(study), recipes.feature_recipes(study)
+        before, old = fingerprints(study), recipes_of(study)
         change()
-        assert affected(before, study) == {"extract"}
-        assert {
-            name for name, new in recipes.feature_recipes(study).items() if new != old[name]
-        } == extractors
+        is_used = bool(extractors & {"voice", "text"})  # EATD has no video
+        assert affected(before, study) == ({"extract"} if is_used else set())
+        assert {name for name, new in recipes_of(study).items() if new != old[name]} == extractors
 
 
 @pytest.mark.parametrize(

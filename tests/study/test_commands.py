@@ -117,7 +117,7 @@ def test_settings_shows_defaults_and_what_the_preset_changes_for_each_corpus(stu
 def test_a_bug_is_named_and_debug_mode_shows_its_traceback(study, monkeypatch):
     monkeypatch.setenv("EVIMOOD_DEBUG", "0")
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("evimood.study.checking.check", lambda: int("their words"))
+    monkeypatch.setattr("evimood.check", lambda: int("their words"))
     monkeypatch.setattr("sys.argv", ["evimood", "check"])
     with pytest.raises(SystemExit, match=r"a bug raised ValueError in test_commands\.py") as raised:
         cli.main()

@@ -11,7 +11,8 @@ from evimood.corpora.manifest import Corpus, Recording
 from evimood.datasets.visits import VisitDataset
 from evimood.evaluation.sequential.plan import SequentialPlan
 from evimood.evaluation.severity.protocol import SeverityExperiment
-from evimood.extraction.published import Features, write_features
+from evimood.extraction.published import Features
+from evimood.extraction.publishing import write_features
 from evimood.extraction.running import Result
 from evimood.extractors.entries import embedding_type, stored_outcome, timed_schema, writing
 from evimood.extractors.face import columns
@@ -23,7 +24,7 @@ from evimood.runtime.worker import Context
 from evimood.settings.corpora import CorpusSettings
 from evimood.settings.scales import SCALES
 from evimood.settings.sequential import SequentialSettings
-from support.extracting import RECIPES
+from support.extracting import EXTRACTORS
 
 WIDTH = 12
 _TEXT = timed_schema(sentence=pa.int32(), tokens=pa.int32(), embedding=embedding_type(WIDTH))
@@ -57,7 +58,7 @@ def planted_features(folder, recordings, kinds=("face", "text"), severity=None, 
         signal = ((severity or {}).get(recording.recording, recording.score) - 10) / 4
         for kind in kinds:
             entry = folder.parent / "entries" / f"{direction}-{number}-{kind}.parquet"
-            request = Request(RECIPES[kind], Input(), entry)
+            request = Request(EXTRACTORS[kind], Input(), entry)
             schema, rows = {"face": _face, "text": _text, "appearance": _appearance}[kind](
                 generator, signal, direction
             )

@@ -16,6 +16,7 @@ from support.offline import go_offline
 SLOW = (
     # These run whole studies or test sessions, or need pretrained weights.
     "pipeline",
+    "corpora/test_features_elsewhere.py::test_a_model_of_imported_vectors",
     "estimators/test_top_layers.py",
     "evaluation/test_fine_tuning.py",
     "extractors/test_backbones.py::test_the_choice_sets",
@@ -25,6 +26,7 @@ SLOW = (
     "extractors/test_golden.py::[face]",
     "extractors/test_golden.py::[text]",
     "extractors/test_photos.py",
+    "extractors/test_plugins.py",
     "extractors/test_standalone.py",
     "extractors/test_text.py",
     "extractors/test_tracking.py",

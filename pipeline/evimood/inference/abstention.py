@@ -6,7 +6,6 @@ import numpy as np
 
 from evimood.datasets.tables import input_amounts
 from evimood.datasets.visits import VisitDataset
-from evimood.extraction.published import _MODALITIES
 from evimood.reporting.wording import listed
 
 _SHARE_OF_SHORT = 0.25  # of what the training corpus's short visits had
@@ -24,7 +23,7 @@ def too_little(
     for recordings, (_, by_kind) in zip(visits.table.recordings, amounts.iterrows(), strict=True):
         lacks = {}
         for kind, amount in by_kind.dropna().items():
-            modality = features.modalities.get(kind) or _MODALITIES[kind]
+            modality = features.modality(kind)
             least = max(modality.least_amount, _SHARE_OF_SHORT * short.get(kind, 0))
             damage = next((failures[r, kind] for r in recordings if (r, kind) in failures), None)
             if amount < least:

@@ -115,11 +115,13 @@ def predict(
         # These take seconds to load, which can pass while the workers start.
         background.submit(import_module, _NETWORK if is_severity else "sklearn.base")
         features = new_features(
-            description.model_dump(mode="json"),
+            description.recipes,
+            description.transcription,
             paths,
             options,
             Path(params) if params else None,
             scratch,
+            Path(model),
         )
         visits = VisitDataset.from_features(features)
         if isinstance(opened, SeverityModel):

@@ -33,7 +33,7 @@ def provenance(stored: Stored) -> Provenance:
         versions={"python": platform.python_version(), **{n: version(n) for n in _LIBRARIES}},
         data={
             corpus.name: CorpusProvenance(
-                format=corpus.features.about["format"],
+                format=corpus.features.about.format,
                 recordings=len(corpus.manifest),
                 fingerprint=corpus.fingerprint,
             )

@@ -98,7 +98,7 @@ def _opened_ledger(study: Study) -> Iterator[Ledger]:
             ledger = {study.folder / name: digest for name, digest in listed.items()}
         except (FileNotFoundError, ValueError):
             ledger = recognised_outputs(study)
-            for path in {study.state, *ledger, *(file.parent for _, file in study.store.files())}:
+            for path in {study.state, *ledger, *study.store.entry_folders()}:
                 make_private(path)
             _save(study, ledger)
         yield ledger

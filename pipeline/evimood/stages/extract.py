@@ -7,6 +7,7 @@ from evimood.corpora.manifest import Corpus
 from evimood.corpora.reading import read_corpora
 from evimood.extraction.engine import Extracted, Extraction, require_some_success
 from evimood.extraction.running import tally
+from evimood.runtime.debugging import DEBUG_VARIABLE
 from evimood.runtime.digests import digest
 from evimood.runtime.layout import Study
 from evimood.runtime.progress import say
@@ -78,3 +79,5 @@ def _show_failures(extracted: Extracted) -> None:
         say(f"Failed ({corpus}, {recording}, {kind}): {reason}.")
     if len(failed) > _MOST_FAILURES_SHOWN:
         say(f"All {len(failed)} failures are in features/{corpus}/quality.parquet.")
+    if any(DEBUG_VARIABLE in str(reason) for _, reason in failed):
+        say(f"To see the traceback, run `{DEBUG_VARIABLE}=1 evimood stage extract {corpus}`.")

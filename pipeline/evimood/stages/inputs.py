@@ -19,7 +19,7 @@ from evimood.stages.steps import Step
 _EXTRACTING = ("stages", "extraction", "extractors", "corpora", "media")
 _MODELLING = (
     *("stages", "reporting", "evaluation", "estimators", "datasets", "networks", "statistics"),
-    *("extraction", "extractors", "settings"),
+    *("extraction", "extractors", "corpora.published", "settings"),
 )
 CODE_LAYERS = {
     "extract": (*_EXTRACTING, "settings.corpora", "settings.scales"),

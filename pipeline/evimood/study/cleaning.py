@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evimood.corpora.reading import read_corpora
 from evimood.errors import EvimoodError
+from evimood.extractors.registry import built_in_classes
 from evimood.runtime.digests import read_memo
 from evimood.runtime.files import write_json
 from evimood.runtime.layout import Study
@@ -55,7 +56,9 @@ def clean(study: str | Path = ".", dry_run: bool = False) -> Cleaned:
         )
 
     scratch = store.scratch_folders()
-    entries = [(area, file) for area, file in store.files() if key_of(file) not in keys]
+    entries = [
+        (area, file) for area, file in store.files(built_in_classes()) if key_of(file) not in keys
+    ]
     unused = entries + [
         ("unfinished", file) for folder in scratch for file in folder.rglob("*") if file.is_file()
     ]

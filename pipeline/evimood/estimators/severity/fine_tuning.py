@@ -19,7 +19,7 @@ from evimood.extractors.appearance.backbones import (
     load_resnet,
     standardised,
 )
-from evimood.extractors.appearance.choosing import Backbone
+from evimood.extractors.appearance.choosing import Backbone, BackboneRecipe
 from evimood.extractors.recipes import Recipe
 from evimood.settings.severity import FineTuningSettings
 
@@ -29,7 +29,7 @@ _BATCH_CROPS = {"cpu": 16, "cuda": 512, "mps": 64}
 
 
 class Encoder(nn.Module):
-    def __init__(self, resnet: nn.Module, recipe: Recipe) -> None:
+    def __init__(self, resnet: nn.Module, recipe: BackboneRecipe) -> None:
         super().__init__()
         self.recipe = recipe
         self.embed = nn.Sequential(resnet, nn.Linear(RESNET_WIDTH, EMBEDDING_WIDTH))
@@ -37,8 +37,8 @@ class Encoder(nn.Module):
 
     @classmethod
     def from_tensors(cls, tensors: Tensors, recipes: Mapping[str, Recipe]) -> "Encoder":
-        recipe = recipes["appearance"]
-        encoder = cls(empty_resnet(recipe["architecture"]), recipe)
+        recipe = BackboneRecipe.within(recipes["appearance"])
+        encoder = cls(empty_resnet(recipe.architecture), recipe)
         weights = {name: torch.tensor(tensors[f"encoder.{name}"]) for name in encoder.state_dict()}
         encoder.load_state_dict(weights, assign=True)
         return encoder
@@ -80,7 +80,7 @@ def fit_encoder(
     device: torch.device,
 ) -> Encoder:
     """Every crop carries its visit's score, and every visit counts the same however long."""
-    encoder = Encoder(load_resnet(backbone.path, backbone.recipe["architecture"]), backbone.recipe)
+    encoder = Encoder(load_resnet(backbone.path, backbone.recipe.architecture), backbone.recipe)
     encoder.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     crops = {
         visit: stream.crops[:: -(-len(stream.crops) // _CROPS_PER_VISIT)]

@@ -49,7 +49,7 @@ class Domain:
         return LearnedDomain(**dict(self.description(train)), sketch=known_by)
 
     def _label_definition(self) -> str:
-        if stated := self.features.about["label_means"]:
+        if stated := self.features.about.label_means:
             return stated
         scale, rows = self.features.scale, self.features.manifest.dropna(subset="label")
         has_rule = scale and scale.cutoff is not None and rows.score.notna().all()

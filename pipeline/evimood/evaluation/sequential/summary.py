@@ -31,7 +31,7 @@ def summarise_order(order: Order) -> OrderResults:
                 tested_positive=int(test.labels.sum()),
                 left_out=domain.left_out,
                 too_few_to_protect=is_too_small(train, order.settings.protection),
-                shares_people=domain.features.about["shares_people_across_splits"],
+                shares_people=domain.features.about.shares_people_across_splits,
             )
             for domain, train, test in zip(order.domains, first.train, first.test, strict=True)
         ],

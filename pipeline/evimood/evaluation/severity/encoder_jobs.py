@@ -30,7 +30,12 @@ class EncoderFit:
 
     @cached_property
     def job(self) -> Job:
-        used = [self.backbone.recipe, self.settings.model_dump(), self.seed, self.keeps_weights]
+        used = [
+            self.backbone.recipe.model_dump(),
+            self.settings.model_dump(),
+            self.seed,
+            self.keeps_weights,
+        ]
         return Job.of(
             _fit_encoder,
             *(self.backbone, self.settings, self.seed, self.sides, self.keeps_weights),

@@ -47,7 +47,7 @@ class SeverityExperiment:
     ) -> None:
         """Of two corpora, all the first is trained on and all the second tested on."""
         self.corpora = corpora
-        self.settings = for_corpus(settings, corpora[0].about["format"], corpora[0].kinds)
+        self.settings = for_corpus(settings, corpora[0].about.format, corpora[0].kinds)
         usable = self._usable_visits()
         self.left_out = usable[-1][1]
         self._require_enough([visits for visits, _ in usable])
@@ -121,8 +121,8 @@ class SeverityExperiment:
         weights = [dict(zip(e.member_names, e.stacking.weights, strict=True)) for e in ensembles]
         return SeverityResults(
             **dict(held_out),
-            format=last.about["format"],
-            shares_people=first is last and first.about["shares_people_across_splits"],
+            format=last.about.format,
+            shares_people=first is last and first.about.shares_people_across_splits,
             modalities=list(ensembles[0].summary_widths),
             fine_tuned=self.rounds[0].members[0].encoder is not None,
             held_out_split=self.held_out_split,
