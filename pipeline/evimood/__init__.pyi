@@ -19,7 +19,9 @@ from .study.adding import add as add
 from .study.checking import check as check
 from .study.cleaning import clean as clean
 from .study.creating import init as init
+from .study.inspecting import settings_in_force as settings_in_force
 from .study.loading import load as load
+from .study.refreshing import refresh as refresh
 from .study.running import run as run
 
 __version__: str

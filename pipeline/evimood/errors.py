@@ -28,7 +28,7 @@ def suggest(wrong: object, choices: Iterable[str]) -> str:
 
 
 def raise_problems(heading: str, problems: Sequence[str]) -> None:
-    """Stops with the problems listed together, so that one round of edits mends them."""
+    """Stops with the problems listed together, so that one round of edits corrects them."""
     if not problems:
         return
     lines = [f"  - {problem}" for problem in problems[:_MOST_LISTED]]

@@ -12,7 +12,7 @@ from evimood.estimators.sequential.model import SequentialModel
 from evimood.estimators.severity.model import SeverityModel
 from evimood.runtime.files import read_json, write_json
 
-FIRST = Path(__file__).parent / "version-1"
+FIRST, SECOND = (Path(__file__).parent / f"version-{number}" for number in (1, 2))
 
 
 def answers(folder):
@@ -28,6 +28,13 @@ def answers(folder):
 
 def test_the_models_give_the_same_answers_from_the_same_features():
     pd.testing.assert_frame_equal(answers(FIRST), pd.read_csv(FIRST / "answers.csv"), atol=1e-3)
+
+
+def test_a_version_2_severity_model_answers_from_imported_features():
+    visits, model = evimood.load(SECOND / "features"), SeverityModel.open(SECOND / "severity")
+    forecasts = model.ensemble.forecasts(*model.outputs(visits))
+    table = pd.DataFrame(forecasts["evimood"].columns(model.ensemble.scale, 0.9, 9.5))
+    pd.testing.assert_frame_equal(table, pd.read_csv(SECOND / "answers.csv"), atol=1e-3)
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

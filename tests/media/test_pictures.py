@@ -4,7 +4,7 @@ import pytest
 from av.video.reformatter import ColorTrc
 
 from evimood.media.sources import Source
-from evimood.media.video import Skimmer, open_video
+from evimood.media.video import FrameSeeker, open_video
 from support.media import as_yuv, demo_video, pictures, write_encoded, write_hdr, write_interlaced
 
 
@@ -60,6 +60,6 @@ def test_skimming_gives_the_frames_that_playing_does(tmp_path, suffix):
     with av.open(str(path)) as container:
         played = [frame.pts for frame in container.decode(video=0)]
     with open_video(Source(path)) as video:
-        skimmer = Skimmer(video)
+        skimmer = FrameSeeker(video)
         skimmed = [skimmer.frame_at(time).pts for time in (0, 1, 9, 9.5, 17, 25, 40)]
     assert skimmed == [played[number] for number in (0, 25, 225, 238, 425, -1, -1)]

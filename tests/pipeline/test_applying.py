@@ -51,14 +51,14 @@ def test_predict_gives_the_pipelines_own_prediction_with_no_study(study, model, 
     received = shutil.copytree(model, tmp_path / "received")
     visit = pd.read_csv(study / "here.csv").iloc[-1]
     files = (visit.video, write(tmp_path / "words.txt", visit.text))
-    found = json.loads(
+    answers = json.loads(
         command(tmp_path, "evimood", "predict", received, *files, "--json").splitlines()[-1]
     )
     expected = held_out.iloc[-1][["estimate", "low", "high", "probability", "epistemic"]].to_dict()
-    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-3)
-    assert found["evidence"].keys() == {"shared", *KINDS}
-    assert "not a diagnosis" in found["notice"]
-    assert "20 synthetic subjects of here" in found["notice"]
+    assert {name: answers[name] for name in expected} == pytest.approx(expected, abs=1e-3)
+    assert answers["evidence"].keys() == {"shared", *KINDS}
+    assert "not a diagnosis" in answers["notice"]
+    assert "20 synthetic subjects of here" in answers["notice"]
     assert "## Performance" in (received / "README.md").read_text(encoding="utf-8")
 
 
@@ -73,8 +73,8 @@ def test_a_table_gets_reasons_where_there_is_nothing_to_go_on(model, tmp_path):
     rows = [f"{name},{name}.wav,," for name in ("silence", "noise", "broken", "speech")]
     rows += ["wall,,wall.mp4,", f"foreign,,{demo_video(50)},{'量子色动力学的渐近自由 ' * 5}"]
     table = write(tmp_path / "visits.csv", "\n".join(["subject,audio,video,text", *rows]))
-    found = {own.subject: own for own in evimood.predict(model, table, participant_only=True)}
-    answered = found.pop("speech")
+    answers = {p.subject: p for p in evimood.predict(model, table, participant_only=True)}
+    answered = answers.pop("speech")
     assert answered.low < answered.estimate < answered.high
     assert "less face and text" in str(answered)
     reasons = {
@@ -87,8 +87,8 @@ def test_a_table_gets_reasons_where_there_is_nothing_to_go_on(model, tmp_path):
         "foreign": "far from the training data in its text",
     }
     for name, reason in reasons.items():
-        assert reason in found[name].declined
-        assert found[name].estimate is found[name].probability is None
+        assert reason in answers[name].declined
+        assert answers[name].estimate is answers[name].probability is None
 
 
 def test_evaluate_uses_only_unseen_subjects_and_can_recalibrate(study, model, held_out, tmp_path):
@@ -122,8 +122,8 @@ def test_learn_needs_no_earlier_corpus_and_gives_the_studys_model(study, tmp_pat
         site, "evimood", "learn", "received", "there", "--out", "next"
     )
     ours, theirs = (
-        load_file(own / "weights.safetensors")
-        for own in (site / "next", study / "models/sequential/main/model")
+        load_file(folder / "weights.safetensors")
+        for folder in (site / "next", study / "models/sequential/main/model")
     )
     assert ours.keys() == theirs.keys()
     for name in ours:
@@ -134,11 +134,11 @@ def test_learn_needs_no_earlier_corpus_and_gives_the_studys_model(study, tmp_pat
     ):
         with pytest.raises(evimood.EvimoodError, match="learned there"):
             again()
-    (found,) = evimood.predict(
+    (answer,) = evimood.predict(
         site / "next", write(tmp_path / "a.txt", pd.read_csv(DEMO / "interviews-en.csv").text[50])
     )
-    assert 0 < found.probability < 1
-    assert 0 < found.uncertainty < 1
+    assert 0 < answer.probability < 1
+    assert 0 < answer.uncertainty < 1
 
 
 def test_a_model_folder_runs_no_code(model, tmp_path):
@@ -165,7 +165,7 @@ def test_predict_embeds_text_in_the_precision_that_the_model_learned(study, tmp_
     outputs = folder / "models" / "severity" / "here"
     expected = pd.read_parquet(outputs / "predictions.parquet").query("method == 'evimood'")
     words = write(tmp_path / "words.txt", pd.read_csv(table).text.iloc[-1])
-    (found,) = evimood.predict(outputs / "model", [words])
-    assert found.estimate == pytest.approx(expected.estimate.iloc[-1], abs=1e-4)
+    (answer,) = evimood.predict(outputs / "model", [words])
+    assert answer.estimate == pytest.approx(expected.estimate.iloc[-1], abs=1e-4)
     with pytest.raises(evimood.EvimoodError, match="precision"):
         evimood.evaluate(outputs / "model", "there", study=study)

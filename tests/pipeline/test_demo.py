@@ -2,7 +2,9 @@
 
 import json
 import re
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -72,3 +74,14 @@ def test_the_reports_say_what_ran_and_what_would_run_the_rest(demo):
 
 def test_a_second_run_does_nothing(demo):
     assert stages_run(repro(demo)) == {"scan"}
+
+
+def test_the_notebook_script_in_the_docs(demo):
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+    script, names = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {}
+    exec(script.replace('"demo"', repr(str(demo))), names)
+    scores, (low, high) = names["test"].y, names["intervals"].T
+    assert np.corrcoef(names["estimates"], scores)[0, 1] > 0.8
+    assert ((low < names["estimates"]) & (names["estimates"] < high)).mean() > 0.9
+    assert names["probabilities"].shape == (100, 2)
+    assert names["comparison"].methods["svr"].gain_over["median"].mae.low > 0

@@ -31,7 +31,7 @@ def fill_disk(context):
     raise OSError(28, "No space left on device")
 
 def refuse(context):
-    raise EvimoodError("mend the setting")
+    raise EvimoodError("correct the setting")
 """
 
 
@@ -55,7 +55,7 @@ def test_a_crash_or_a_full_disk_costs_one_task(tmp_path):
     assert 2 <= len(set(workers)) <= 3
 
 
-@pytest.mark.parametrize(("name", "message"), [("refuse", "mend"), ("crash", "run it again")])
+@pytest.mark.parametrize(("name", "message"), [("refuse", "correct"), ("crash", "run it again")])
 def test_needed_work_stops_with_its_cause(name, message):
     with pytest.raises(EvimoodError, match=message):
         run_all("Test", [Task(f"some_tasks:{name}", (), 1)], RuntimeSettings(), Path())

@@ -45,14 +45,8 @@ SLOW = (
 )
 
 _TESTS = Path(__file__).parents[1]
-_FORBIDDEN_PROGRAMS = {
-    "chromium",
-    "dask",
-    "ffmpeg",
-    "ffprobe",
-    "node",
-    "prefect",
-}  # node: Playwright
+# Playwright runs node.
+_FORBIDDEN_PROGRAMS = {"chromium", "dask", "ffmpeg", "ffprobe", "node", "prefect"}
 
 
 class QuickTier:

@@ -68,7 +68,7 @@ def _message(error: Exception) -> str:
         return str(error)
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
-        return f"{where}{error.strerror or error}. Mend that, then run the command again."
+        return f"{where}{error.strerror or error}. Correct that, then run the command again."
     if isinstance(error, MemoryError):
         return "The memory ran out. Lower runtime.workers, or use a larger machine."
     return f"{describe_bug(error)}."

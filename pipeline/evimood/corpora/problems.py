@@ -20,7 +20,7 @@ class Problem:
             return cls(f"{name}: {error}")
         name = Path(error.filename or "a file").name
         if isinstance(error, FileNotFoundError | NotADirectoryError):
-            return cls(f"{name}: there is no such file. Mend the path, or restore the file")
+            return cls(f"{name}: there is no such file. Correct the path, or restore the file")
         if isinstance(error, IsADirectoryError):
             return cls(f"{name}: it is a folder. Name a file")
         return cls(f"{name}: it cannot be read ({error.strerror}). Check access", is_transient=True)

@@ -125,7 +125,7 @@ def require_readable(corpus: Corpus, memo: Path) -> dict[Path, str | OSError]:
         if paths and not any(isinstance(contents[path], str) for path in paths):
             raise EvimoodError(
                 f"corpora.{corpus.name}: none of its {len(paths)} files can be read, such as "
-                f"{min(paths)}. Mount their drive, or mend the paths: they start at the table."
+                f"{min(paths)}. Mount their drive, or correct the paths: they start at the table."
             )
     return contents
 
@@ -137,7 +137,7 @@ def read_corpus(
     layout = LAYOUTS[settings.format]
     if not path.exists():
         raise EvimoodError(
-            f"corpora.{name}.path: there is no {path}. Mend the path, or mount its drive."
+            f"corpora.{name}.path: there is no {path}. Correct the path, or mount its drive."
         )
     scale = None if settings.format == "features" else _scale(name, settings, layout)
     try:
@@ -193,7 +193,7 @@ def _with_cutoff(name: str, settings: CorpusSettings, scale: Scale | None) -> Sc
         return scale
     if scale is None or not scale.low < settings.cutoff <= scale.high:
         raise EvimoodError(
-            f"corpora.{name}.cutoff must lie within the corpus's scale. Mend either."
+            f"corpora.{name}.cutoff must lie within the corpus's scale. Correct either."
         )
     return replace(scale, cutoff=settings.cutoff)
 

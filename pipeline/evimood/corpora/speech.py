@@ -57,7 +57,7 @@ def read_speech(recording: Recording) -> Speech:
 def read_all_speech(
     corpus: Corpus, read: Callable[[Recording], Speech] = read_speech
 ) -> list[Speech]:
-    """For each recording. Stops if the participant is known in none, which a setting must mend."""
+    """For each recording. Stops if the participant is known in none, which a setting must correct."""
     if not corpus.kinds_from("audio", "words"):
         return [Speech()] * len(corpus.recordings)
     speech = []
@@ -133,9 +133,9 @@ class _Reader:
 
     def _read(self, source: Source) -> list[Turn]:
         turns = read_turns(source, self._selection.known_names)
-        mended, repeats = without_loops(self._selection.corrections.applied(turns))
+        corrected, repeats = without_loops(self._selection.corrections.applied(turns))
         self._repeats += repeats
-        return mended
+        return corrected
 
     def _transcript(self, turns: list[Turn]) -> Dialogue:
         """A diarisation stands in for speakers' names that are missing."""

@@ -41,7 +41,7 @@ class UserMethod:
             return estimator_class(**self.settings)
         except (TypeError, ValueError) as error:
             raise EvimoodError(
-                f"{self.key}.settings: {self.source.path} does not take these ({error}). Mend them."
+                f"{self.key}.settings: {self.source.path} does not take these ({error}). Correct them."
             ) from error
 
     @contextmanager
@@ -65,7 +65,7 @@ class UserMethod:
         except Exception as error:
             raise EvimoodError(
                 f"{self.key}: {self.source.path} raised {type(error).__name__}: {error}\n"
-                "Mend its code or settings. EVIMOOD_DEBUG=1 shows the traceback."
+                "Correct its code or settings. EVIMOOD_DEBUG=1 shows the traceback."
             ) from error
         finally:
             finished.set()

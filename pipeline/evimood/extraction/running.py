@@ -10,7 +10,7 @@ from evimood.extractors.base import InputType
 from evimood.extractors.entries import Outcome, stored_outcome
 from evimood.extractors.requests import Request
 from evimood.extractors.revisions import examination_tasks
-from evimood.media.probing import rough_seconds
+from evimood.media.probing import estimated_seconds
 from evimood.runtime.pool import run_tasks
 from evimood.runtime.store import discard, is_stored
 from evimood.runtime.weights import fetch
@@ -116,7 +116,7 @@ def tally(results: Iterable[Result]) -> str:
 def tasks_for(requests: list[Request]) -> Iterator[Task]:
     """The kinds that read one video's face share a task, and so do one kind's short texts."""
     decoded = (request for request in requests if request.extractor.input in {"audio", "face"})
-    seconds = rough_seconds(s for r in decoded for s in r.input.sources if s.member is None)
+    seconds = estimated_seconds(s for r in decoded for s in r.input.sources if s.member is None)
 
     def cost(request: Request) -> float:
         wanted = request.input

@@ -138,7 +138,7 @@ class Plugin:
         for file in files:
             if isinstance(contents[file], OSError):
                 raise EvimoodError(
-                    f"{self.code.key}.settings.{key}: cannot read {file}. Mend the path, which "
+                    f"{self.code.key}.settings.{key}: cannot read {file}. Correct the path, which "
                     "starts at the study's folder."
                 )
         return {"sha256": digest({f.relative_to(path).as_posix(): contents[f] for f in files})}

@@ -36,7 +36,7 @@ BUILT_IN: list[type[BuiltIn]] = [
 
 _RESERVED = (
     *("transcripts", "turns", "measures", "manifest", "quality", "speakers"),  # published files
-    *("all", "shared"),  # in a list of kinds, and among a network's branches
+    *("all", "shared", "median", "networks"),  # beside kinds in lists, branches and stacking
     # A network's branch is an attribute of a torch module, which has these already.
     *("apply", "buffers", "children", "clear", "compile", "cpu", "cuda", "double", "eval", "float"),
     *("forward", "half", "items", "keys", "modules", "parameters", "pop", "to", "train"),

@@ -47,7 +47,7 @@ def stated_seconds(source: Source) -> float | None:
         return None
 
 
-def rough_seconds(sources: Iterable[Source]) -> dict[Source, float]:
+def estimated_seconds(sources: Iterable[Source]) -> dict[Source, float]:
     """Durations estimated from file sizes.
 
     Headers are slow to read, so the bit rate of the largest file of each type is used for all.

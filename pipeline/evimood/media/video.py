@@ -73,7 +73,7 @@ class Video:
         return is_indexed
 
 
-class Skimmer:
+class FrameSeeker:
     """Reads chosen frames of a video, and skips what it can of the rest."""
 
     def __init__(self, video: Video) -> None:

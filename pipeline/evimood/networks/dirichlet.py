@@ -49,7 +49,7 @@ class Classifier(nn.Module):
     def uncertainty(self, alpha: Tensor) -> Tensor:
         return uncertainty(alpha) if self.family == "evidential" else 2 * alpha.min(dim=1).values
 
-    def restart(self) -> None:
+    def reset_parameters(self) -> None:
         for layer in self.modules():
             if isinstance(layer, nn.Linear):
                 layer.reset_parameters()

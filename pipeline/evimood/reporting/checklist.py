@@ -33,6 +33,7 @@ def checklist(stored: Stored) -> Table:
 def _answers(stored: Stored) -> dict[int, str]:
     corpora, severity, orders = stored.corpora, stored.severity, stored.orders
     kinds = dict.fromkeys(kind for corpus in corpora for kind in corpus.features.kinds)
+    has_video = any(corpus.features.first_kind_from("face", "openface") for corpus in corpora)
     failed = sum(int((corpus.quality.status == "failed").sum()) for corpus in corpora)
 
     def each(on_severity: str, on_sequence: str) -> str:
@@ -43,7 +44,7 @@ def _answers(stored: Stored) -> dict[int, str]:
         7: " ".join(
             [
                 *selection_sentences([corpus.features for corpus in corpora]),
-                *["One face was kept in each video."] * bool({"face", "appearance"} & set(kinds)),
+                *["One face was kept in each video."] * has_video,
                 f"Failed extractions: {failed}. The Data page lists each exclusion.",
             ]
         ),

@@ -217,7 +217,7 @@ class CorpusReport:
             *((note, None) for note in self.features.about.notes),
         ]
         if notes:
-            caption = "Known faults of the corpus that were mended, and what its reader noticed."
+            caption = "Known faults of the corpus that were corrected, and what its reader noticed."
             yield Table(
                 f"{name}-errata",
                 "Errata and notes",

@@ -21,7 +21,7 @@ class Study:
     def resolve(self, path: str) -> Path:
         """A path from params.yaml."""
         # A queued DVC experiment runs in a copy that lacks the data and the store.
-        in_copy = self.folder.parent.parts[-4:-1] == (".dvc", "tmp", "exps")
+        in_copy = "/.dvc/tmp/exps/" in self.folder.as_posix()
         home = Path(os.environ.get("DVC_ROOT", self.folder)) if in_copy else self.folder
         return home / Path(path).expanduser()
 

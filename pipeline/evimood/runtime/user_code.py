@@ -118,7 +118,7 @@ def _user_error(heading: str, error: Exception) -> EvimoodError:
     files = (frame for frame in reversed(frames) if Path(frame.filename).is_file())
     last = next((f for f in files if _INSTALLED.isdisjoint(Path(f.filename).parts)), frames[-1])
     return EvimoodError(
-        f"{heading} ({type(error).__name__}: {error}). Mend {last.filename}, line {last.lineno}."
+        f"{heading} ({type(error).__name__}: {error}). Correct {last.filename}, line {last.lineno}."
     )
 
 

@@ -145,7 +145,7 @@ def read_yaml(path: Path, parser: YAML) -> Any:
         ) from None
     except MarkedYAMLError as error:
         raise EvimoodError(
-            f"{path}, line {error.problem_mark.line + 1}: {error.problem}. Mend the YAML there: "
+            f"{path}, line {error.problem_mark.line + 1}: {error.problem}. Correct the YAML there: "
             "indent with spaces, give each key once, and put Windows paths in single quotes."
         ) from None
     except YAMLError:

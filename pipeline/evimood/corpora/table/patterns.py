@@ -142,7 +142,7 @@ def _fields_of(column: str, pattern: str) -> list[str]:
     if not set(fields) <= set(_FIELDS) or not {"subject", "recording"} & set(fields):
         raise EvimoodError(
             f"files.{column}: '{pattern}' must hold {{subject}} or {{recording}}, and may hold "
-            "{visit}, {task} and *. Mend it in params.yaml."
+            "{visit}, {task} and *. Correct it in params.yaml."
         )
     return fields
 

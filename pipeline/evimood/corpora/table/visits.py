@@ -34,7 +34,7 @@ def complete(rows: list[Numbered], path: Path, notes: list[str]) -> list[Recordi
             _share(of_subject, "gender", "")
     for of_visit in _grouped(rows, lambda recording: (recording.subject, recording.visit)):
         for column in ("score", "label"):
-            problems += _share(of_visit, column, "Mend one, or give the rows different visits")
+            problems += _share(of_visit, column, "Correct one, or give the rows different visits")
     for same in _grouped(rows, lambda recording: recording.recording):
         if len(same) > 1:
             problems.append(

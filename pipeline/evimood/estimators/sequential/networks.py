@@ -89,7 +89,7 @@ class NetworkClassifier(SequentialClassifier):
         new = self.layout_.apply(domain)
         with repeatable(self.device, self.random_state * 1000 + self.n_domains_):
             if self.strategy.restarts and self.n_domains_:
-                self.network_.restart()
+                self.network_.reset_parameters()
             self._optimise([*self.strategy_.rehearsed(new), (new, 1.0)])
             self.strategy_.remember(self.network_, self._inputs(new), new)
 

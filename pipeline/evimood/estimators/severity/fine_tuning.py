@@ -20,6 +20,7 @@ from evimood.extractors.appearance.backbones import (
     standardised,
 )
 from evimood.extractors.appearance.choosing import Backbone, BackboneRecipe
+from evimood.extractors.appearance.extractor import Appearance
 from evimood.extractors.recipes import Recipe
 from evimood.settings.severity import FineTuningSettings
 
@@ -37,7 +38,7 @@ class Encoder(nn.Module):
 
     @classmethod
     def from_tensors(cls, tensors: Tensors, recipes: Mapping[str, Recipe]) -> "Encoder":
-        recipe = BackboneRecipe.within(recipes["appearance"])
+        recipe = BackboneRecipe.within(recipes[Appearance.name])
         encoder = cls(empty_resnet(recipe.architecture), recipe)
         weights = {name: torch.tensor(tensors[f"encoder.{name}"]) for name in encoder.state_dict()}
         encoder.load_state_dict(weights, assign=True)

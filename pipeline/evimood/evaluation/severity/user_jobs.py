@@ -18,7 +18,7 @@ def user_job(method: UserMethod, split: Split, inner_folds: int, store: Store) -
         _fit_user_method,
         *(method, train, test, inner_folds, split.seed),
         store=store,
-        area="evidep",
+        area="methods",
         inputs=[method.identity(), data, inner_folds, split.seed],
         cost=len(train),
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from evimood.extractors.face.pose import MOST_TURN, head_frame
+from evimood.extractors.face.pose import MAX_HEAD_ANGLE, head_frame
 from evimood.extractors.face.regions import Region
 
 COVERS = {"mouth": "a mask", "eyes": "sunglasses"}
@@ -37,7 +37,7 @@ _MIN_RECORDING_SHARE = 0.1
 
 def cover_scores(picture: np.ndarray, mesh: np.ndarray, region: Region) -> dict[str, float] | None:
     """Above 0 for each part that looks covered. None if the face is turned too far to tell."""
-    if head_frame(mesh[None])[0][0, 2, 2] < np.cos(MOST_TURN):
+    if head_frame(mesh[None])[0][0, 2, 2] < np.cos(MAX_HEAD_ANGLE):
         return None
     crop = cv2.GaussianBlur(region.cut(picture, _PIXELS).astype(np.float32), (0, 0), 0.8)
     x, y = region.to_crop(mesh, _PIXELS)

@@ -12,7 +12,7 @@ from evimood.extractors.face.covers import Cover
 from evimood.extractors.face.measures import distances, textures
 from evimood.extractors.face.models import load_models
 from evimood.extractors.face.people import NOBODY, Person
-from evimood.extractors.face.pose import MOST_TURN, pose_and_gaze
+from evimood.extractors.face.pose import MAX_HEAD_ANGLE, pose_and_gaze
 from evimood.extractors.face.tracking import Face, Tracker
 from evimood.runtime.weights import FACE_MODELS
 from evimood.runtime.worker import Context
@@ -84,7 +84,7 @@ def _expressions(
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Each column of gaze and action units, the frames that show it, and its values in those."""
     for parts, prefixes in _SEEN_ON.items():
-        is_seen = measures["turn"] < MOST_TURN
+        is_seen = measures["turn"] < MAX_HEAD_ANGLE
         for part in covers.keys() & parts:
             is_seen &= ~covers[part].at(times)
         if is_seen.any():

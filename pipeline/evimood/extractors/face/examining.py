@@ -16,11 +16,11 @@ import pyarrow.parquet as pq
 from evimood.extractors.face.covers import cover_scores
 from evimood.extractors.face.looks import Look
 from evimood.extractors.face.models import FaceModels, load_models
-from evimood.extractors.face.photos import FIXED_SECONDS, LEAST_PHOTO_SECONDS
+from evimood.extractors.face.photos import FIXED_SECONDS, MIN_PHOTO_SECONDS
 from evimood.extractors.face.tracking import Face, Tracker
 from evimood.extractors.requests import Request
 from evimood.media.pictures import needs_correction
-from evimood.media.video import Skimmer, Video, open_video
+from evimood.media.video import FrameSeeker, Video, open_video
 from evimood.runtime.weights import FACE_MODELS
 from evimood.runtime.worker import Context
 
@@ -51,7 +51,7 @@ class _CloseLook:
     """Tracks every sampled frame around a moment, to tell a photo from a pause."""
 
     def __init__(self, video: Video, request: Request, models: FaceModels) -> None:
-        self._video, self._skimmer = video, Skimmer(video)
+        self._video, self._skimmer = video, FrameSeeker(video)
         self._rate = request.extractor.tracking.frames_per_second
         self._new_tracker = partial(Tracker, models, request.input.area)
         self._tracker, self._next_tick = self._new_tracker(), 0
@@ -73,7 +73,7 @@ def _shows_change(
     seconds, tracked, quiet = _stored_seconds(request)
     step = max(_COVER_CHECK_SECONDS, int(seconds / _MOST_COVER_CHECKS))
     cover_checks = set(range(0, int(seconds) + 1, step))
-    skimmer, has_seen_face, still_seconds = Skimmer(video), False, 0
+    skimmer, has_seen_face, still_seconds = FrameSeeker(video), False, 0
     looks: list[Look] = []  # of a second ago
     for second in sorted(cover_checks | quiet | {end - 1 for end in quiet}):
         if needs_correction(frame := skimmer.frame_at(second)):
@@ -111,9 +111,9 @@ def _stored_seconds(request: Request) -> tuple[float, set[int], set[int]]:
 def _quiet_seconds(rows: pd.DataFrame) -> set[int]:
     """The end of each second that may lie within a photo's stay. Null rows may hide one too."""
     timed = rows[_PHOTO_JITTER.index].set_index(pd.to_timedelta(rows.time, "s"))
-    stay = timed.rolling(pd.Timedelta(seconds=LEAST_PHOTO_SECONDS))
+    stay = timed.rolling(pd.Timedelta(seconds=MIN_PHOTO_SECONDS))
     is_lively = (stay.max() - stay.min() > _PHOTO_JITTER).any(axis=1).to_numpy()
-    is_whole = rows.time >= rows.time.min() + LEAST_PHOTO_SECONDS
+    is_whole = rows.time >= rows.time.min() + MIN_PHOTO_SECONDS
     return set(rows.time[is_whole & ~is_lively].astype(int))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from evimood.extractors.face.looks import Change, Look
 from evimood.extractors.face.regions import Region
 
-LEAST_PHOTO_SECONDS = 2.0
+MIN_PHOTO_SECONDS = 2.0
 _MIN_STILL_SHARE = 0.75  # of the track, which leaves room for a fade or a passing hand
 FIXED_SECONDS = 5.0  # a video can fade to an avatar, or freeze, within a person's track
 _MAX_MOTIONLESS_SECONDS = 60.0  # nobody goes so long without a blink or a sway
@@ -75,7 +75,7 @@ class _Track:
             still.borders_live_motion |= is_live_motion
             self.look_before_motion = still.look if is_live_motion else None
             self.still_period, self.next_reference_time = None, time + _REFERENCE_INTERVAL_SECONDS
-            if still.seconds >= LEAST_PHOTO_SECONDS:
+            if still.seconds >= MIN_PHOTO_SECONDS:
                 self.past_periods.append(still)
 
     def update_reference(self, time: float, picture: np.ndarray, region: Region) -> None:
@@ -98,7 +98,7 @@ class _Track:
 
     def photos(self) -> list[Photo]:
         stills = [*self.past_periods, *filter(None, [self.still_period])]
-        min_seconds = max(LEAST_PHOTO_SECONDS, _MIN_STILL_SHARE * self.seconds)
+        min_seconds = max(MIN_PHOTO_SECONDS, _MIN_STILL_SHARE * self.seconds)
         dominant = [still for still in stills if still.seconds >= min_seconds]
         if dominant and not self.is_live:
             return [Photo(dominant[0].look, self.trail)]

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from evimood.extractors.face.columns import GAZE, POSE
 
-MOST_TURN = np.radians(50)  # beyond this, the far eye and half the mouth are hidden
+MAX_HEAD_ANGLE = np.radians(50)  # beyond this, the far eye and half the mouth are hidden
 
 # Landmarks that expressions hardly move, as pairs across the face and down it.
 _LEFT, _RIGHT = [33, 133, 234, 127, 129], [263, 362, 454, 356, 358]

@@ -1,4 +1,4 @@
-"""The extractors of docs/extending.md, taken from that page and run as a researcher would."""
+"""The examples of docs/extending.md, taken from that page and run as a researcher would."""
 
 import json
 import re
@@ -41,11 +41,20 @@ def example(language, containing):
     return next(block for block in blocks if containing in block)
 
 
+METHODS = {
+    f"{section}.methods": YAML(typ="safe").load(example("yaml", f"{section}:"))[section]["methods"]
+    for section in ("severity", "sequential")
+}
+
+
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = evimood.init(tmp_path_factory.mktemp("extending"))
     write(folder / "level.py", example("python", "class Level"))
     write(folder / "encoder.py", example("python", "class Encoder"))
+    write(folder / "neighbours.py", example("python", "class Neighbours"))
+    write(folder / "votes.py", example("python", "class Votes"))
+    set_params(folder, METHODS)
     torch.manual_seed(0)
     torch.save(torch.nn.Conv1d(1, 16, 400, 320).state_dict(), folder / "encoder.pt")
     plugins = YAML(typ="safe").load(example("yaml", "level:Level"))["features"]["plugins"]
@@ -82,6 +91,43 @@ def test_both_reach_the_models_and_the_report(finished):
     assert dict(zip(kinds.Kind, kinds.Ok, strict=True)) == {"encoder": 24, "level": 24}
 
 
+def test_each_method_has_a_row_in_every_table_and_a_finding(finished):
+    tables = finished / "reports" / "paper" / "tables"
+    for names, prefix, titles in (
+        (
+            {"svr", "neighbours"},
+            "clinic",
+            ("error", "gains", "intervals", "detection", "subgroups"),
+        ),
+        ({"votes"}, "order-main", ("final", "measures", "membership")),
+    ):
+        for title in titles:
+            assert names <= set(pd.read_csv(tables / f"{prefix}-{title}.csv").Method), title
+        page = (finished / "reports" / "index.html").read_text(encoding="utf-8")
+        assert all(f"Your method <strong>{name}</strong>" in page for name in names)
+    assert {"svr", "neighbours"} < read_json(finished / "reports/metrics/severity.json")[
+        "clinic"
+    ].keys()
+    assert "Neighbours" not in (finished / MODEL / "model.json").read_text(encoding="utf-8")
+
+
+def test_editing_a_method_refits_it_alone_and_a_mistake_is_named(finished, tmp_path):
+    study = shutil.copytree(finished, tmp_path / "study")
+    code = example("python", "class Neighbours")
+    write(study / "neighbours.py", code.replace("np.median", "np.mean"))
+    said = repro(study, "severity")
+    assert "the code of severity.methods.neighbours changed" in said
+    assert "Fitting your methods: 1 fits run, 1 reused" in said
+    assert "Training EviDep: 0 fits run" in said
+    write(study / "neighbours.py", code.replace("visits.y", "visits.scores"))
+    said = command(study, "dvc", "repro", "severity", succeeds=False)
+    assert "severity.methods.neighbours: neighbours:Neighbours raised AttributeError" in said
+    set_params(
+        study, {"severity.methods": {"svr": {"estimator": "sklearn.svm:SVR", "settings": {"c": 1}}}}
+    )
+    assert "severity.methods.svr.settings" in command(study, "dvc", "repro", succeeds=False)
+
+
 def test_predict_finds_the_plugins_of_a_study_that_has_run(finished, tmp_path):
     answer = prediction(tmp_path, finished / MODEL)
     assert answer["low"] <= answer["estimate"] <= answer["high"]
@@ -108,6 +154,9 @@ def test_a_colleague_gets_the_same_results_with_no_recordings_and_no_plugin(fini
     sent = shutil.copytree(finished / "features" / "clinic", study / "data" / "clinic")
     before = {file: file.read_bytes() for file in sent.rglob("*.parquet")}
     set_params(study, {**TINY_TRAINING, "sequential.modalities": ["level", "encoder"]})
+    set_params(study, METHODS)
+    for name in "neighbours.py", "votes.py":
+        shutil.copy(finished / name, study)
     command(study, "evimood", "add", "clinic", "data/clinic", "--format", "features")
     repro(study)
     for name in "models/severity/clinic", "models/sequential/main":
