@@ -57,7 +57,7 @@ def read_speech(recording: Recording) -> Speech:
 def read_all_speech(
     corpus: Corpus, read: Callable[[Recording], Speech] = read_speech
 ) -> list[Speech]:
-    """For each recording. Stops if the participant is known in none, which a setting must correct."""
+    """For each recording. Stops if the participant is known in none, since a setting is wrong."""
     if not corpus.kinds_from("audio", "words"):
         return [Speech()] * len(corpus.recordings)
     speech = []

@@ -41,7 +41,8 @@ class UserMethod:
             return estimator_class(**self.settings)
         except (TypeError, ValueError) as error:
             raise EvimoodError(
-                f"{self.key}.settings: {self.source.path} does not take these ({error}). Correct them."
+                f"{self.key}.settings: {self.source.path} does not take these ({error}). "
+                "Correct them."
             ) from error
 
     @contextmanager
