@@ -5,15 +5,17 @@ import doctest
 import pytest
 
 import evimood
+from evimood.extractors import base
 from support.features import people, planted_features
 
 
 @pytest.mark.parametrize(
-    "name", ["VisitDataset", "load", "EviDepRegressor", "UDILDDClassifier", "cross_validate"]
+    "name",
+    ["VisitDataset", "load", "EviDepRegressor", "UDILDDClassifier", "cross_validate", "Extractor"],
 )
 def test_the_example_runs_as_shown(tmp_path, name):
     folder = planted_features(tmp_path / "clinic", people(40)).folder
-    names = {"evimood": evimood, "folder": folder, "visits": evimood.load(folder)}
+    names = vars(base) | {"evimood": evimood, "folder": folder, "visits": evimood.load(folder)}
     example = doctest.DocTestParser().get_doctest(
         getattr(evimood, name).__doc__, names, name, None, 0
     )

@@ -28,8 +28,8 @@ def run(study: Study) -> None:
 def _train(step: Step) -> None:
     from evimood.stages.training.severity import train  # slow to import
 
-    # One at a time, so that each experiment's store entries can be freed without the others'.
-    with train(step.study, [step.part], step.name) as experiments:
-        trained = experiments[step.part]
-        with step.publishing(trained.totals, trained.curve) as draft:
-            trained.write(draft / step.part)
+    with (
+        train(step.study, step.part, step.name) as trained,
+        step.publishing(trained.totals, trained.curve) as draft,
+    ):
+        trained.write(draft / step.part)

@@ -1,7 +1,6 @@
-"""Trains and tests on each of severity.corpora and severity.transfers."""
+"""Trains and tests on one of severity.corpora or severity.transfers."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from evimood.evaluation.eligibility import NotRunError
-from evimood.evaluation.jobs import Job
 from evimood.evaluation.severity.protocol import SeverityExperiment
 from evimood.evaluation.severity.results import Curve, SeverityResults
 from evimood.evaluation.user_methods import user_methods
@@ -29,32 +27,23 @@ _TOTALS = ("mae", "rmse", "ccc", "r2", "coverage", "width", "auroc", "brier")
 
 
 @contextmanager
-def train(study: Study, names: Sequence[str], ledger: str) -> Iterator[dict[str, Trained]]:
-    """These of `severity.studies`. The store entries that they use are listed under `ledger`."""
-    settings, backbone = study.params.severity, _backbone_to_tune(study)
-    methods = user_methods(study, "severity")
+def train(study: Study, name: str, ledger: str) -> Iterator[Trained]:
+    """One of `severity.studies`. The store entries that it uses are listed under `ledger`."""
+    settings, methods = study.params.severity, user_methods(study, "severity")
+    corpora = [Features(study.features / corpus) for corpus in settings.studies[name]]
     with using(study.store), study.store.scratch() as scratch:
-        experiments, not_run = {}, {}
-        for name in names:
-            try:
-                corpora = [Features(study.features / corpus) for corpus in settings.studies[name]]
-                experiments[name] = SeverityExperiment(
-                    corpora, settings, study.store, Path(scratch) / name, backbone, methods
-                )
-            except NotRunError as error:
-                not_run[name] = Trained(partial(record_not_run, reason=str(error)))
-        phases: dict[str, list[Job]] = defaultdict(list)
-        for experiment in experiments.values():
-            for title, jobs in experiment.phases.items():
-                phases[title] += jobs
-        run_phases(ledger, phases.items(), study)
-        yield not_run | {name: _trained(experiment) for name, experiment in experiments.items()}
-
-
-def _trained(experiment: SeverityExperiment) -> Trained:
-    results = experiment.results()
-    write = partial(_write, experiment, results)
-    return Trained(write, totals(results.methods, _TOTALS), _mean_curve(results.curves))
+        try:
+            experiment = SeverityExperiment(
+                corpora, settings, study.store, Path(scratch), _backbone_to_tune(study), methods
+            )
+        except NotRunError as error:
+            run_phases(ledger, [], study)  # it no longer uses any earlier fit
+            yield Trained(partial(record_not_run, reason=str(error)))
+            return
+        run_phases(ledger, experiment.phases.items(), study)
+        results = experiment.results()
+        write = partial(_write, experiment, results)
+        yield Trained(write, totals(results.methods, _TOTALS), _mean_curve(results.curves))
 
 
 def _write(experiment: SeverityExperiment, results: SeverityResults, folder: Path) -> None:
