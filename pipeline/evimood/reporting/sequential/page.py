@@ -27,8 +27,9 @@ def blocks(studies: Mapping[str, OrderResults], further: Analyses) -> Iterator[B
         yield Paragraph(f"**{name}** was not run, because {reason}.", "warning")
     for name, order in studies.items():
         yield Heading(f"Order “{name}”", f"sequential-{name}")
-        yield from map(Paragraph, [orders.finding(order), *orders.user_findings(order)])
+        yield Paragraph(orders.finding(order))
         yield from (Paragraph(concern, "warning") for concern in orders.concerns(order))
+        yield from map(Paragraph, orders.user_findings(order))
         yield from orders.results(f"order-{name}", order)
         yield from orders.ablations(f"order-{name}", order)
         yield from analyses.membership(f"order-{name}", order)

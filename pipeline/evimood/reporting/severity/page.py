@@ -22,8 +22,9 @@ def blocks(studies: Sequence[SeverityReport], skipped: Mapping[str, str]) -> Ite
         yield from (Heading(name, f"severity-{name}"), Paragraph(f"Not run, because {reason}."))
     for report in studies:
         yield Heading(report.name, f"severity-{report.name}")
-        yield from map(Paragraph, [report.finding, *report.user_findings])
+        yield Paragraph(report.finding)
         yield from (Paragraph(concern, "warning") for concern in report.concerns)
+        yield from map(Paragraph, report.user_findings)
         left_out = [
             f"{counted(n, 'visit')} with {why}" for why, n in report.results.left_out.items()
         ]
