@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -87,6 +88,17 @@ def test_estimates_that_are_not_numbers_stop_with_the_cause(visits):
 
     with pytest.raises(evimood.EvimoodError, match="predict gave NaN"):
         evimood.cross_validate({"missing": Missing()}, visits)
+
+
+def test_a_class_that_wants_visits_but_calls_them_x_is_told_so(visits):
+    class Median(BaseEstimator):
+        def fit(self, X, y=None):
+            self.median_ = np.median(X.y)
+
+    with pytest.raises(evimood.EvimoodError, match="call it `visits`"):
+        evimood.cross_validate({"m": Median()}, visits)
+    with pytest.raises(TypeError, match="not its class"):
+        evimood.cross_validate({"m": SVR}, visits)
 
 
 @pytest.mark.parametrize(

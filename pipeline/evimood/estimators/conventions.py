@@ -54,6 +54,8 @@ def call_with_outcomes(fit: Callable[..., object], visits: VisitDataset) -> None
 
 def seeded_copy(estimator: Any, seed: int) -> Any:
     """An unfitted copy. A `random_state` that was left open is set, so that a study repeats."""
+    if isinstance(estimator, type):
+        raise TypeError(f"Give an estimator, such as {estimator.__name__}(), and not its class.")
     copy = clone(estimator, safe=False)
     parameters = copy.get_params() if hasattr(copy, "get_params") else {}
     for name, value in parameters.items():

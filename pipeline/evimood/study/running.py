@@ -7,10 +7,12 @@ stage that has run, so `dvc status` stays true.
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from evimood.errors import EvimoodError
 from evimood.runtime.layout import Study
+from evimood.runtime.pool import reusing_workers
 from evimood.stages import run_stage
 from evimood.stages.scan import require_corpora
 from evimood.stages.versions import opened_repository
@@ -44,7 +46,11 @@ class Stage:
 
 def run(study: str | Path = ".") -> list[str]:
     """Runs the stages that are out of date, and returns their names. `scan` always runs."""
-    return [stage.name for stage in stages_of(study) if stage.reproduce()]
+    names = []
+    for _, alike in groupby(stages_of(study), key=lambda stage: stage.arguments[:1]):
+        with reusing_workers():  # so that the corpora share their workers' loaded models
+            names += [stage.name for stage in alike if stage.reproduce()]
+    return names
 
 
 def stages_of(study: str | Path) -> list[Stage]:

@@ -77,7 +77,16 @@ class SummaryRegressor:
             )
         summaries = visits.summaries().dropna(axis=1, how="all")
         self._columns = summaries.columns
-        self.estimator.fit(self._scaling.fit_transform(summaries), visits.y)
+        rows = self._scaling.fit_transform(summaries)
+        try:
+            self.estimator.fit(rows, visits.y)
+        except AttributeError as error:
+            if error.obj is not rows or not hasattr(visits, str(error.name)):
+                raise
+            raise EvimoodError(
+                f"{type(self.estimator).__name__}.fit calls its first argument X, so it was given "
+                f"a matrix, which has no `{error.name}`. To be given visits, call it `visits`."
+            ) from error
         return self
 
     def predict(self, visits: VisitDataset) -> np.ndarray:
