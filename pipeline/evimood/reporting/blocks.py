@@ -1,6 +1,6 @@
 """What a page is made of. Prose may hold **bold** and `code`; a table's cells are plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from evimood.reporting.wording import number, with_bounds
@@ -69,8 +69,44 @@ class Figure:
     panels: Sequence[str]  # SVG
 
 
-Block = Heading | Paragraph | Bullets | Table | Figure
+@dataclass(frozen=True)
+class Details:
+    """Folded away until the reader opens it."""
+
+    title: str
+    blocks: Sequence["Block"]
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Card:
+    """Words, with a picture beside them where the screen has room."""
+
+    title: str
+    blocks: Sequence["Block"]
+    figure: Figure | None = None
+
+
+Block = Heading | Paragraph | Bullets | Table | Figure | Details | Card
+
+
+def flattened(blocks: Iterable[Block]) -> Iterator[Block]:
+    """With those that are inside others."""
+    for block in blocks:
+        yield block
+        if isinstance(block, Details | Card):
+            yield from flattened(block.blocks)
+        if isinstance(block, Card) and block.figure:
+            yield block.figure
 
 
 def not_run(what: str, setting: str) -> Paragraph:
     return Paragraph(f"**{what}**: not run. Set `{setting}` in params.yaml.", "quiet")
+
+
+def further_experiments(settings: Mapping[str, str]) -> Iterator[Block]:
+    """One notice for a whole page. `settings` has the line that runs each experiment."""
+    if settings:
+        items = [(f"{what}: `{setting}`", "") for what, setting in settings.items()]
+        how = Paragraph("To run one, put its setting in params.yaml.", "quiet")
+        yield Details("Further experiments that you can run", [how, Bullets(items)], "further")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from evimood.reporting.blocks import Block, Cell, Figure, Table
+from evimood.reporting.blocks import Block, Cell, Figure, Table, flattened
 from evimood.statistics.bootstrap import Estimate
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -33,7 +33,7 @@ _LATEX = {
 def export(blocks: Iterable[Block], folder: Path) -> None:
     for name in "tables", "figures":
         (folder / name).mkdir(parents=True, exist_ok=True)
-    for block in blocks:
+    for block in flattened(blocks):
         if isinstance(block, Table):
             write_csv(block, folder / "tables" / f"{block.name}.csv")
             (folder / "tables" / f"{block.name}.tex").write_text(as_latex(block), encoding="utf-8")

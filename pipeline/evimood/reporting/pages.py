@@ -10,7 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from evimood.reporting.blocks import Block, Cell, Column, Table
+from evimood.reporting.blocks import Block, Cell, Column, Table, flattened
 from evimood.reporting.exports import panel_names
 from evimood.statistics.bootstrap import Estimate
 
@@ -38,7 +38,7 @@ def render(
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters.update(prose=_prose, shown=_shown, styles=_styles, panel_names=panel_names)
     script = (_TEMPLATES / "tables.js").read_text(encoding="utf-8")
-    rows = sum(len(block.rows) for block in blocks if isinstance(block, Table))
+    rows = sum(len(block.rows) for block in flattened(blocks) if isinstance(block, Table))
     return environment.get_template("page.html").render(
         title=title,
         blocks=blocks,

@@ -4,8 +4,17 @@ from collections.abc import Iterable
 
 from evimood.estimators.severity.model import Population
 from evimood.statistics.bootstrap import Estimate
+from evimood.statistics.significance import Verdict
 
 BRACKETS = "Brackets hold 95% intervals from resampling subjects."
+# Both studies' default method is `evimood` in files and settings. Pages tell the two apart.
+BLEND, SITE_CLASSIFIERS = "Evimood blend", "Evimood sites"
+VERDICTS: dict[Verdict, str] = {
+    "better": "beats",
+    "worse": "is worse than",
+    "unclear": "does not clearly beat",
+    "too few": "was tested on too few subjects to compare with",
+}
 
 
 def number(value: float, digits: int = 2, is_share: bool = False) -> str:
@@ -49,3 +58,7 @@ def population(people: Population) -> str:
     details = "; ".join(filter(None, [genders, age, f"mean outcome {people.mean_score:g}"]))
     synthetic = "synthetic " * people.synthetic
     return f"{people.subjects:,} {synthetic}subjects of {people.corpus} ({details})"
+
+
+def p_is(p: float) -> str:
+    return "p\u00a0<\u00a00.001" if p < 0.001 else f"p\u00a0=\u00a0{p:.3f}"
