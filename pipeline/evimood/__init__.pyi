@@ -12,8 +12,8 @@ from .extractors.face.preview import preview as preview
 from .flows.serving import serve as serve
 from .inference.evaluating import evaluate as evaluate
 from .inference.learning import learn as learn
-from .inference.predicting import Prediction as Prediction
 from .inference.predicting import predict as predict
+from .inference.prediction import Prediction as Prediction
 from .statistics.bootstrap import Estimate as Estimate
 from .study.adding import add as add
 from .study.checking import check as check

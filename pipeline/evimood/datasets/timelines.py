@@ -1,7 +1,7 @@
 """A visit's features as a sequence model sees them: each modality pooled onto one clock."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,6 +34,9 @@ class Timeline:
         """With other values at the same steps, for these kinds."""
         streams = {kind: replace(self.streams[kind], values=values[kind]) for kind in values}
         return Timeline(self.length, {**self.streams, **streams})
+
+    def with_kinds(self, kinds: Collection[str]) -> "Timeline":
+        return Timeline(self.length, {k: s for k, s in self.streams.items() if k in kinds})
 
     def digest(self) -> str:
         running = hashlib.sha256(str(self.length).encode())

@@ -46,8 +46,8 @@ def serialised(parts: Parts) -> bytes:
 
 def read_part(path: Path, part: str) -> Tensors:
     with safe_open(path, "numpy") as file:
-        names = [name for name in file.offset_keys() if name.startswith(f"{part}/")]
-        return {name.partition("/")[2]: file.get_tensor(name) for name in names}
+        names = [name for name in file.offset_keys() if name.rpartition("/")[0] == part]
+        return {name.rpartition("/")[2]: file.get_tensor(name) for name in names}
 
 
 def write_model(folder: Path, task: Task, description: Record, parts: Parts) -> None:

@@ -12,11 +12,10 @@ from evimood.datasets.visits import VisitDataset
 from evimood.errors import EvimoodError
 from evimood.estimators.model_files import read_header
 from evimood.estimators.sequential.model import SequentialModel
-from evimood.estimators.severity.baselines import LinearInputs
+from evimood.estimators.severity.ensemble import EnsembleInputs
 from evimood.estimators.severity.model import SeverityModel
-from evimood.estimators.severity.outputs import NetworkOutputs, subset
+from evimood.evaluation.abstention import too_far, too_little
 from evimood.extractors.recipes import require_same_recipes
-from evimood.inference.abstention import too_far, too_little
 
 # For `evimood`, a squared distance of 2.5 times the usual one. UDIL-DD's uncertainty has no scale.
 _MOST_UNCERTAINTY = 2.5 / 3.5
@@ -33,25 +32,23 @@ def open_model(folder: str | Path) -> SeverityModel | SequentialModel:
 
 @dataclass(frozen=True)
 class SeverityAnswers:
-    declined: list[str | None]  # for each visit; the rest is for those with no reason
-    networks: list[NetworkOutputs]
-    inputs: LinearInputs | None
+    declined: list[str | None]  # for each visit
+    inputs: EnsembleInputs | None  # of those with no reason
 
     @classmethod
-    def of(cls, model: SeverityModel, visits: VisitDataset) -> "SeverityAnswers":
+    def of(
+        cls, model: SeverityModel, visits: VisitDataset, with_contributions: bool = False
+    ) -> "SeverityAnswers":
         require_same_recipes(model.description.recipes, visits.features.recipes)
         declined = too_little(visits, model.kinds, model.description.short_amounts)
         tried = np.flatnonzero(pd.isna(declined))
         if not len(tried):
-            return cls(declined, [], None)
-        networks, inputs = model.outputs(visits[tried])
-        detectors = model.ensemble.detectors
-        is_far = {kind: detectors[kind].is_far(rows) for kind, rows in inputs.summaries.items()}
-        for number, position in enumerate(tried):
-            declined[position] = too_far(is_far, number)
+            return cls(declined, None)
+        inputs = model.inputs(visits[tried], with_contributions)
+        for position, reason in zip(tried, too_far(inputs.screening), strict=True):
+            declined[position] = reason
         kept = np.flatnonzero([not declined[position] for position in tried])
-        networks = [subset(outputs, kept) for outputs in networks]
-        return cls(declined, networks, inputs[kept] if len(kept) else None)
+        return cls(declined, inputs[kept] if len(kept) else None)
 
 
 def sequential_answers(model: SequentialModel, visits: VisitDataset) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from evimood.reporting.blocks import Paragraph
 from evimood.reporting.cards import write_severity_card
 from evimood.reporting.exports import export
 from evimood.reporting.pages import render
+from evimood.reporting.severity.report import HeldOutReport
 from evimood.runtime.digests import digest
 from evimood.runtime.files import creating_folder, read_json, write_json, write_text
 from evimood.runtime.layout import Study
@@ -57,13 +58,15 @@ def evaluate(
     results: severity.ExternalResults | sequential.ExternalResults
     if isinstance(received, SeverityModel):
         test = external.SeverityTest(received, features)
-        results, predictions = test.results(), test.held_out.predictions
+        results, predictions = test.results, test.held_out.predictions
         if out:
             copy, figures = test.recalibrated()
             results = results.model_copy(update={"recalibrated": figures})
             with creating_folder(out) as draft:
                 copy.save(draft)
-                write_severity_card(draft, copy.description)
+                write_severity_card(
+                    draft, copy.description, HeldOutReport(corpus, results, predictions)
+                )
         blocks = list(evaluation.severity(results, predictions, received.description, out))
     else:
         results, predictions = external.sequential_test(received, features)

@@ -15,13 +15,12 @@ from evimood.datasets.tables import recordings_of
 from evimood.datasets.visits import VisitDataset
 from evimood.errors import EvimoodError
 from evimood.estimators.sequential.model import SequentialModel
-from evimood.estimators.severity.baselines import typical_score
 from evimood.estimators.severity.ensemble import Ensemble
 from evimood.estimators.severity.model import Population, SeverityModel
-from evimood.estimators.severity.outputs import NetworkOutputs, network_forecast, subset
+from evimood.estimators.severity.outputs import network_forecast
 from evimood.evaluation.sequential import results as sequential
 from evimood.evaluation.sequential.summary import classification_draws
-from evimood.evaluation.severity.held_out import HeldOut, network_details
+from evimood.evaluation.severity.held_out import HeldOut, density_parameters
 from evimood.evaluation.severity.results import ExternalResults, Recalibration
 from evimood.evaluation.severity.splits import Split
 from evimood.evaluation.severity.summary import summarise_held_out
@@ -29,7 +28,6 @@ from evimood.extraction.published import Features
 from evimood.inference.answers import SeverityAnswers, sequential_answers
 from evimood.settings.scales import DIAGNOSIS, Scale
 from evimood.statistics.bootstrap import with_intervals
-from evimood.statistics.calibration import Calibration
 from evimood.statistics.intervals import subjects_needed
 
 _FOLDS = 10
@@ -50,34 +48,33 @@ class SeverityTest:
             )
         self.offered = self._unseen(labelled)
         answers = SeverityAnswers.of(model, self.offered)
-        self.declined = _reasons(answers.declined, features)
+        self._declined = answers.declined
+        _reasons(answers.declined, features)
         self.visits = self.offered[pd.isna(answers.declined)]
         assert answers.inputs is not None
-        self._networks, self._inputs = answers.networks, answers.inputs
+        self._inputs = answers.inputs
 
     @cached_property
     def held_out(self) -> HeldOut:
-        visits, description, first = self.visits, self.model.description, self._networks[0]
-        stacked = self.model.ensemble.forecasts(self._networks, self._inputs)
-        # The received median is a weak baseline at a new site, so the model also meets the site's.
-        # Leaving each subject out would push a median away from them, and flatter the model.
-        local = np.full(len(visits), typical_score(visits.y, self.scale))
-        calibration = Calibration.of(local, visits.y, visits.groups, self.scale)
+        description, ensemble, inputs = self.model.description, self.model.ensemble, self._inputs
         forecasts = {
-            **{"evimood": stacked["evimood"], "evidep": network_forecast(first)},
-            **{**stacked, "local-median": calibration.forecast(local, self.scale)},
+            "evimood": ensemble.forecast(inputs),
+            "evidep": network_forecast(inputs.networks[0]),
+            **ensemble.baselines.forecasts(inputs.linear, self.scale),
         }
-        held_out = HeldOut(self.scale, description.settings.coverage, description.threshold)
-        details = network_details(self._networks, first, self.model.kinds)
-        held_out.add(Split(0, 0, 0, visits[:0], visits), forecasts, details)
+        level, threshold = description.settings.coverage, description.threshold
+        held_out = HeldOut(self.scale, level, threshold, is_cross_validated=False)
+        split = Split(0, 0, 0, self.visits[:0], self.visits)
+        held_out.add(split, forecasts, density_parameters(inputs.networks[0]))
         return held_out
 
+    @cached_property
     def results(self) -> ExternalResults:
-        subjects = self.model.ensemble.calibrations["evimood"].subjects
-        held_out = summarise_held_out(self.held_out, [self.features.name], subjects)
-        return ExternalResults(
-            **dict(held_out), offered_visits=len(self.offered), declined=self.declined
+        subjects, screening = self.model.ensemble.calibration.subjects, self._inputs.screening
+        held_out = summarise_held_out(
+            self.held_out, [self.features], subjects, self._declined, [screening]
         )
+        return ExternalResults(**dict(held_out), offered_visits=len(self.offered))
 
     def recalibrated(self) -> tuple[SeverityModel, Recalibration]:
         model, visits = self.model, self.visits
@@ -88,21 +85,17 @@ class SeverityTest:
                 f"and the model answered for {count} of {self.features.name}. Add subjects."
             )
 
-        def networks(chosen: np.ndarray) -> list[NetworkOutputs]:
-            return [subset(outputs, chosen) for outputs in self._networks]
-
         def calibrated_on(chosen: np.ndarray) -> Ensemble:
-            return model.ensemble.recalibrated(
-                networks(chosen), self._inputs[chosen], visits[chosen]
-            )
+            return model.ensemble.recalibrated(self._inputs[chosen], visits[chosen])
 
         folds = subject_folds(visits.groups, visits.y, _FOLDS, 0)
         low, high = np.empty((2, len(folds)))
         for is_held in (folds == fold for fold in np.unique(folds)):
-            forecasts = calibrated_on(~is_held).forecasts(networks(is_held), self._inputs[is_held])
-            low[is_held], high[is_held] = forecasts["evimood"].interval(self.scale, level)
+            forecast = calibrated_on(~is_held).forecast(self._inputs[is_held])
+            low[is_held], high[is_held] = forecast.interval(self.scale, level)
         changes = {
             "calibrated_on": Population.of(visits),
+            "signal": self.results.signal,
             "calibration_sketch": sketch(self.features, recordings_of(self.offered.table)),
         }
         description = model.description.model_copy(update=changes)

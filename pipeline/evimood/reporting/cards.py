@@ -7,8 +7,9 @@ from pathlib import Path
 from evimood.estimators.sequential.model import SequentialDescription
 from evimood.estimators.severity.model import SeverityDescription
 from evimood.evaluation.sequential.results import OrderResults
-from evimood.reporting.severity.report import SeverityReport
-from evimood.reporting.wording import listed, percent, population, with_ci
+from evimood.reporting.severity import findings
+from evimood.reporting.severity.report import HeldOutReport, SeverityReport
+from evimood.reporting.wording import listed, percent, population, signal_caveat, with_ci
 from evimood.runtime.files import write_text
 
 _USE = (
@@ -18,10 +19,8 @@ _USE = (
 )
 
 
-def write_severity_card(
-    folder: Path, model: SeverityDescription, report: SeverityReport | None = None
-) -> None:
-    """`report` is of the study that tested the model, if one did."""
+def write_severity_card(folder: Path, model: SeverityDescription, report: HeldOutReport) -> None:
+    """`report` is of the study or the evaluation that tested the model."""
     _write(folder, "severity", model, _severity(model, report))
 
 
@@ -48,16 +47,34 @@ def _write(
     write_text(folder / "README.md", "\n\n".join(parts) + "\n")
 
 
-def _severity(model: SeverityDescription, report: SeverityReport | None) -> Iterator[str]:
+def _severity(model: SeverityDescription, report: HeldOutReport) -> Iterator[str]:
     yield "## Training"
-    yield (f"It estimates {model.scale.title}, and learned from {population(model.trained_on)}.")
+    meaning = _as_text(model.label_means or "not defined")
+    outcome = (
+        f"the probability of label 1 ({meaning})" if model.scale.is_diagnosis else model.scale.title
+    )
+    yield f"It estimates {outcome}, and learned from {population(model.trained_on)}."
     yield (
         f"Its {percent(model.settings.coverage)} interval was calibrated on "
         f"{population(model.calibrated_on)}. It holds on average over people like them."
     )
-    if report:
-        yield from ("## Performance", f"The method was {report.protocol}. {report.finding}")
-        yield from report.concerns
+    if model.untrained_networks is not None:
+        yield (
+            f"Of its {model.settings.inner_folds} networks, {model.untrained_networks or 'none'} "
+            "kept the untrained checkpoint."
+        )
+    yield "## Performance"
+    if model.signal and not model.signal.is_passed:
+        yield f"**It gives no band or call**, because {signal_caveat(model.signal)}."
+    tested = (
+        f"The method was {report.protocol}."
+        if isinstance(report, SeverityReport)
+        else f"It was tested on {report.name}, before it was recalibrated there."
+    )
+    yield " ".join([tested, findings.verdict(report), findings.intervals(report)])
+    yield from (*findings.details(report), *findings.concerns(report))
+    yield "## Abstentions"
+    yield from findings.abstentions(report)
     yield "## Privacy"
     yield (
         "It holds no recording and no id, but it does hold each training visit's error. It has no "

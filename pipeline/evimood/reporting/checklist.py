@@ -63,13 +63,18 @@ def _answers(stored: Stored) -> dict[int, str]:
             "In sequential learning both classes weighed the same, and probabilities assume that.",
         ),
         14: each(
-            "Error and coverage are given by gender and severity, where recorded. No adjustment "
-            "was made.",
+            " ".join(
+                f"{r.name}: error and coverage are given by gender, with no adjustment."
+                if r.has_gender
+                else f"{r.name}: fairness was not checked, since no gender was recorded."
+                for r in severity
+            ),
             "",
         ),
         15: each(
-            f"An estimate, a {percent(stored.params.severity.coverage)} interval, and the "
-            "probability of reaching the scale's cut-off.",
+            f"An estimate, a {percent(stored.params.severity.coverage)} interval, the "
+            "probability of reaching the scale's cut-off, and a call at the probability where "
+            "sensitivity and specificity met in the training subjects, out of fold.",
             "The sequential model gives a probability, called positive over 0.5, and an "
             "uncertainty.",
         ),

@@ -9,9 +9,9 @@ from evimood.estimators.sequential.model import SequentialDescription
 from evimood.estimators.severity.model import SeverityDescription
 from evimood.evaluation.sequential import results as sequential_results
 from evimood.evaluation.severity import results as severity_results
-from evimood.reporting.blocks import Block, Heading, Paragraph, Table, count, share, text
+from evimood.reporting.blocks import Block, Details, Heading, Paragraph, Table, count, share, text
 from evimood.reporting.sequential.orders import PER_DOMAIN
-from evimood.reporting.severity import accuracy, uncertainty
+from evimood.reporting.severity import accuracy, findings, page, uncertainty
 from evimood.reporting.severity.report import HeldOutReport
 from evimood.reporting.wording import BRACKETS, counted, listed, percent, population, with_ci
 
@@ -23,15 +23,15 @@ def severity(
     recalibrated: Path | None,
 ) -> Iterator[Block]:
     report = HeldOutReport(results.corpora[0], results, predictions)
-    yield Paragraph(report.finding)
-    yield from (Paragraph(concern, "warning") for concern in report.concerns)
+    yield from page.summary(report)
     yield from _declined(report.name, results.declined, results.offered_visits)
+    yield from map(Paragraph, findings.dropped(report))
     if recalibrated and (after := results.recalibrated):
         yield Paragraph(
-            f"A copy with intervals from these subjects is in the folder {recalibrated.name}. By "
+            f"A copy with intervals and calls from these subjects is in the folder {recalibrated.name}. By "
             f"cross-validation they hold {percent(after.coverage)} of the outcomes, with a mean "
-            f"width of {after.width:.1f}. Its estimates are the same, unless it gives a "
-            "diagnosis."
+            f"width of {after.width:.1f}. Its estimates are the same, unless they are "
+            "probabilities of a label."
         )
     yield Paragraph(
         f"The model learned from {population(model.trained_on)}. So did the baselines, except "
@@ -40,7 +40,8 @@ def severity(
     )
     yield Heading("Results", "results")
     yield from accuracy.all_blocks(report)
-    yield from uncertainty.against_error(report)
+    yield Details("The networks' uncertainty", list(uncertainty.against_error(report)))
+    yield page.GLOSSARY
 
 
 def sequential(

@@ -14,6 +14,8 @@ from evimood.reporting.stored import Stored
 from evimood.reporting.wording import counted, listed, percent
 from evimood.settings.methods import MethodSettings
 from evimood.statistics.bootstrap import RESAMPLES
+from evimood.statistics.intervals import subjects_needed
+from evimood.statistics.significance import PERMUTATIONS
 
 _CITATION = r"\[([a-z]+\d{4}|evidep|silero|mediapipe)\]"
 
@@ -35,7 +37,7 @@ class Methods:
 
 
 def methods_text(stored: Stored) -> Methods:
-    opening = f"Recordings were processed with Evimood {version('evimood')}."
+    opening = f"The data was processed with Evimood {version('evimood')}."
     features = [corpus.features for corpus in stored.corpora]
     paragraphs = [" ".join([opening, *feature_sentences(features)])]
     paragraphs += map(_severity, stored.severity)
@@ -43,7 +45,9 @@ def methods_text(stored: Stored) -> Methods:
     paragraphs.append(
         f"Confidence intervals are 95% percentile intervals from {RESAMPLES:,} bootstrap "
         "resamples of the held-out subjects, paired between methods. They leave out the "
-        "variation from training again."
+        f"variation from training again. Tests used {PERMUTATIONS:,} permutations of subjects. Methods were "
+        "compared by two-sided paired tests with Holm's correction [holm1979], and one was called "
+        "better only if it also passed its test of signal."
     )
     return Methods(paragraphs)
 
@@ -80,8 +84,19 @@ def _severity(report: SeverityReport) -> str:
         f"Hz{', after fine-tuning the encoder on those subjects' * results.fine_tuned}. "
         "Their mean was blended with ridge regressions and the training median, with weights "
         f"from out-of-fold errors. The {percent(results.nominal_coverage)} intervals were "
-        "cross-conformal [vovk2015], scaled by the evidential uncertainty, with each subject "
-        "weighing the same [lee2023]."
+        "cross-conformal [vovk2015], "
+        + "equal-tailed, "
+        * (results.calibration_subjects >= subjects_needed((1 + results.nominal_coverage) / 2))
+        + "scaled by the evidential uncertainty and by the estimate, with each subject weighing the "
+        "same [lee2023]. The primary test was a one-sided permutation test of the rank correlation "
+        "between each held-out subject's mean estimate and outcome"
+        + ", allowing twice the variance for cross-validation" * (not results.held_out_split)
+        + "."
+        + (
+            " A visit was called positive above the probability at which sensitivity and "
+            "specificity met in the training subjects, out of fold."
+        )
+        * (results.scale.cutoff is not None)
         + _user_methods(
             settings.methods, "on the same splits, each with a cross-conformal interval"
         )

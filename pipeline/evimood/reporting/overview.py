@@ -1,91 +1,129 @@
-"""index.html: the findings in plain sentences, what needs attention, and the matter for a paper."""
+"""index.html: a verdict for each corpus, what needs attention, and the matter for a paper."""
 
 import json
 from collections.abc import Iterator
 
-from evimood.reporting.blocks import Block, Bullets, Heading, Paragraph, Table, count, text
+from evimood.reporting.blocks import (
+    Block,
+    Bullets,
+    Card,
+    Details,
+    Heading,
+    Link,
+    Paragraph,
+    Table,
+    count,
+    text,
+)
 from evimood.reporting.checklist import checklist
+from evimood.reporting.data import CorpusReport
 from evimood.reporting.methods_text import bibliography, methods_text
 from evimood.reporting.provenance import provenance
 from evimood.reporting.sequential import orders
+from evimood.reporting.severity import findings
+from evimood.reporting.severity.report import SeverityReport
 from evimood.reporting.stored import Stored
-from evimood.reporting.wording import counted, listed
+from evimood.reporting.wording import listed
 
 
 def blocks(stored: Stored) -> Iterator[Block]:
-    yield Heading("What was found", "findings")
-    yield Bullets(list(_findings(stored)))
-    yield Heading("What needs attention", "attention")
-    concerns = list(_concerns(stored))
-    yield Bullets(concerns) if concerns else Paragraph("The automatic checks found nothing.")
-
-    methods, record = methods_text(stored), provenance(stored)
-    yield Heading("Methods text", "methods")
-    yield Paragraph(
-        "Written from what ran, and free to paste. `reports/paper` has it as `methods.tex` and "
-        "`references.bib`, with every figure as SVG and every table as CSV and LaTeX. Add your "
-        "corpora's own citations.",
-        "quiet",
-    )
-    yield from map(Paragraph, methods.paragraphs)
-    yield Paragraph(bibliography(methods), "verbatim")
-    yield Heading("TRIPOD+AI checklist", "tripod")
-    yield checklist(stored)
-    yield Heading("Provenance", "provenance")
-    yield Table(
-        "fingerprints",
-        "Data",
-        "A fingerprint covers the recordings' content, the feature recipes, the outcomes and the "
-        "splits.",
-        [text("Corpus"), text("Format"), count("Recordings"), text("Fingerprint")],
-        [[name, c.format, c.recordings, c.fingerprint] for name, c in record.data.items()],
-    )
-    versions = [f"{name} {version}" for name, version in record.versions.items()]
-    yield Paragraph(
-        f"{listed(versions)}. The settings in force, also in `reports/paper/provenance.json`:"
-    )
-    yield Paragraph(json.dumps(record.settings, indent=1, ensure_ascii=False), "verbatim")
-
-
-def _findings(stored: Stored) -> Iterator[tuple[str, str]]:
+    corpora = {corpus.name: corpus for corpus in stored.corpora}
+    if len(stored.severity) > 1:  # only the first card fits on the first screen
+        yield Bullets(
+            [
+                (f"**{report.name}**: {findings.short_verdict(report)}.", _details_of(report))
+                for report in stored.severity
+            ]
+        )
     for report in stored.severity:
-        yield (
-            f"**Severity, {report.name}**, {report.protocol}. {report.finding}",
-            f"severity.html#severity-{report.name}",
-        )
-        for finding in report.user_findings:
-            yield f"**Severity, {report.name}.** {finding}", f"severity.html#severity-{report.name}"
-    if not stored.params.severity.studies:
-        yield "The severity study was not run. List a corpus under `severity.corpora`.", ""
+        yield _severity_card(report, corpora[report.results.corpora[-1]])
     for name, order in stored.orders.items():
-        yield (
-            f"**Sequence “{name}”.** {orders.finding(order)}",
-            f"sequential.html#sequential-{name}",
-        )
-        for finding in orders.user_findings(order):
-            yield f"**Sequence “{name}”.** {finding}", f"sequential.html#sequential-{name}"
-    if not stored.params.sequential.orders:
-        yield "The sequential study was not run. List corpora under `sequential.orders`.", ""
-    subjects = sum(corpus.manifest.subject.nunique() for corpus in stored.corpora)
-    recordings = sum(len(corpus.manifest) for corpus in stored.corpora)
-    sizes = f"{counted(recordings, 'recording')} of {counted(subjects, 'subject')}"
-    yield f"**Data.** {sizes}, in {listed(corpus.name for corpus in stored.corpora)}.", "data.html"
+        words = [
+            Paragraph(f"One model learned {listed(order.names)}, in that order.", "quiet"),
+            *map(Paragraph, [orders.headline(order), *orders.user_findings(order)]),
+            Link("The results in full", f"sequential.html#sequential-{name}"),
+        ]
+        yield Card(f"Sequence “{name}”", words, orders.overview_figure(name, order))
+    described = {report.results.corpora[-1] for report in stored.severity}
+    for corpus in stored.corpora:
+        if corpus.name not in described:
+            yield Card(corpus.name, list(_other_corpus(corpus, stored)))
+    if concerns := list(_concerns(stored)):
+        yield from (Heading("What needs attention", "attention"), Bullets(concerns))
+    yield Heading("For a paper", "paper")
+    yield from _for_a_paper(stored)
+
+
+def _details_of(report: SeverityReport) -> str:
+    return f"severity.html#severity-{report.name}"
+
+
+def _severity_card(report: SeverityReport, tested: CorpusReport) -> Card:
+    first, *others = report.results.corpora
+    transfer = f"The model learned from {first} and was tested on {tested.name}. " * len(others)
+    words = [
+        Paragraph(transfer + tested.description, "quiet"),
+        Paragraph(findings.verdict(report)),
+        Paragraph(findings.intervals(report)),
+        *map(Paragraph, findings.user_verdicts(report)),
+        *([] if others else _data_concerns(tested)),
+        Link("The results in full", _details_of(report)),
+    ]
+    return Card(report.name, words, findings.overview_figure(report))
+
+
+def _other_corpus(corpus: CorpusReport, stored: Stored) -> Iterator[Block]:
+    reason = stored.severity_not_run.get(corpus.name)
+    why = f", because {reason}" if reason else ": it is not in `severity.corpora`"
+    yield Paragraph(corpus.description, "quiet")
+    yield Paragraph(f"It has no verdict of its own{why}.")
+    yield from _data_concerns(corpus)
+
+
+def _data_concerns(corpus: CorpusReport) -> Iterator[Block]:
+    if concerns := " ".join(corpus.concerns):
+        yield Paragraph(concerns, "warning")
+        yield Link(f"Each {corpus.noun}, and what to do", f"data.html#data-{corpus.name}")
 
 
 def _concerns(stored: Stored) -> Iterator[tuple[str, str]]:
     for name, reason in stored.severity_not_run.items():
-        yield f"**Severity, {name}.** Not run, because {reason}.", ""
+        if name not in stored.params.corpora:
+            yield f"**{name}.** Not run, because {reason}.", ""
     for report in stored.severity:
-        if report.concerns:
-            yield (
-                f"**Severity, {report.name}.** {' '.join(report.concerns)}",
-                f"severity.html#severity-{report.name}",
-            )
+        fairness = ["Fairness was not checked: give a `gender` column."] * (not report.has_gender)
+        if concerns := " ".join([*findings.concerns(report), *fairness]):
+            yield f"**{report.name}.** {concerns}", _details_of(report)
     for name, reason in stored.analyses.not_run.items():
         yield f"**Sequence “{name}”.** Not run, because {reason}.", ""
     for name, order in stored.orders.items():
         if concerns := " ".join(orders.concerns(order)):
             yield f"**Sequence “{name}”.** {concerns}", f"sequential.html#sequential-{name}"
-    for corpus in stored.corpora:
-        if concerns := " ".join(corpus.concerns):
-            yield f"**Data, {corpus.name}.** {concerns}", f"data.html#data-{corpus.name}"
+
+
+def _for_a_paper(stored: Stored) -> Iterator[Block]:
+    methods, record = methods_text(stored), provenance(stored)
+    where = Paragraph(
+        "Written from what ran, and free to paste. `reports/paper` has it as `methods.tex` and "
+        "`references.bib`, with every figure and table. Add your corpora's own citations.",
+        "quiet",
+    )
+    references = Paragraph(bibliography(methods), "verbatim")
+    yield Details(
+        "Methods text", [where, *map(Paragraph, methods.paragraphs), references], "methods"
+    )
+    yield Details("TRIPOD+AI checklist", [checklist(stored)], "tripod")
+    fingerprints = Table(
+        "fingerprints",
+        "Data",
+        "A fingerprint covers the content of the files, the feature recipes, the outcomes and the "
+        "splits.",
+        [text("Corpus"), text("Format"), count("Recordings or texts"), text("Fingerprint")],
+        [[name, c.format, c.recordings, c.fingerprint] for name, c in record.data.items()],
+    )
+    versions = listed(f"{name} {version}" for name, version in record.versions.items())
+    settings = [
+        Paragraph(f"{versions}. The settings in force, also in `reports/paper/provenance.json`:"),
+        Paragraph(json.dumps(record.settings, indent=1, ensure_ascii=False), "verbatim"),
+    ]
+    yield Details("Provenance", [fingerprints, *settings], "provenance")

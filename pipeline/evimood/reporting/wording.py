@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from evimood.estimators.severity.model import Population
+from evimood.estimators.signal import SignalTest
 from evimood.statistics.bootstrap import Estimate
-from evimood.statistics.significance import Verdict
+from evimood.statistics.significance import FEWEST_FOR_VERDICT, Verdict
 
 BRACKETS = "Brackets hold 95% intervals from resampling subjects."
 # Both studies' default method is `evimood` in files and settings. Pages tell the two apart.
@@ -36,20 +37,13 @@ def percent(share: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    plural = {"corpus": "corpora", "erratum": "errata"}.get(noun, f"{noun}s")
+    plural = {"corpus": "corpora", "erratum": "errata", "person": "people"}.get(noun, f"{noun}s")
     return f"{count:,} {noun if count == 1 else plural}"
 
 
-def listed(names: Iterable[object]) -> str:
+def listed(names: Iterable[object], conjunction: str = "and") -> str:
     *others, last = list(map(str, names)) or ["none"]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def verdict(gain: Estimate) -> str:
-    """By the 95% interval of a paired gain."""
-    return (
-        "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "does not clearly beat"
-    )
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def population(people: Population) -> str:
@@ -62,3 +56,22 @@ def population(people: Population) -> str:
 
 def p_is(p: float) -> str:
     return "p\u00a0<\u00a00.001" if p < 0.001 else f"p\u00a0=\u00a0{p:.3f}"
+
+
+def member_title(name: str) -> str:
+    """Of a member of the blend."""
+    titles = {"networks": "EviDep networks", "median": "median", "all": "ridge on all inputs"}
+    return titles.get(name, f"ridge on {name}")
+
+
+def signal_caveat(signal: SignalTest) -> str:
+    """For a model that did not pass."""
+    if signal.is_possible:
+        return (
+            "this model failed the test of signal: in held-out subjects its answers followed the "
+            f"outcome no better than chance would ({p_is(signal.p)})"
+        )
+    return (
+        f"this model has not shown any signal: it was tested on {counted(signal.subjects, 'subject')}, "
+        f"and the test needs {FEWEST_FOR_VERDICT}"
+    )

@@ -38,11 +38,11 @@ EVIDEP_SWEEPS: dict[str, tuple[str, tuple[float, ...]]] = {
     "width": ("network.width", (32, 64, 128, 256)),
     "wavelet_levels": ("network.wavelet_levels", (1, 2, 3, 4, 5)),
 }
-# The network that each rival interval of Table III is built on.
+# Each rival interval of Table III has the networks of `evimood`, with the output that it needs.
 INTERVAL_METHODS: dict[str, Changes] = {
     "nll": {"network.output": "gaussian"},
     **{name: {"network.output": "quantiles"} for name in ("qr", "cqr", "chr")},
-    **dict.fromkeys(("cdp", "cdp-acc"), EVIDEP_ABLATIONS["deterministic"]),
+    **{name: {} for name in ("cdp", "cdp-acc")},
 }
 
 TRADE_OFF = "trade-off"

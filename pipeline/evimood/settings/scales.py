@@ -45,7 +45,7 @@ class Questionnaire:
     answers: dict[str, int] = field(default_factory=dict)  # points above the lowest, by wording
 
 
-DIAGNOSIS = Scale("Diagnosis", 0, 1, 0.5)  # for a corpus with labels and no scores
+DIAGNOSIS = Scale("Label", 0, 1, 0.5)  # for a corpus with labels and no scores
 _PHQ = {"minimal": 0.0, "mild": 5, "moderate": 10, "moderately severe": 15, "severe": 20}
 _BANDS: dict[str, dict[str, float]] = {
     "PHQ-8": _PHQ,
@@ -53,7 +53,7 @@ _BANDS: dict[str, dict[str, float]] = {
     "BDI-II": {"minimal": 0, "mild": 14, "moderate": 20, "severe": 29},
     "SDS index": {"normal": 25, "mild": 53, "moderate": 63, "severe": 73},
     "HAMD-17": {"none": 0, "mild": 8, "moderate": 17, "severe": 24},
-    "Diagnosis": {"not depressed": 0, "depressed": 0.5},
+    "Label": {"label 0": 0, "label 1": 0.5},
 }
 SCALES = {
     "phq8": Scale("PHQ-8", 0, 24, 10),

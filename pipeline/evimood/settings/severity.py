@@ -23,7 +23,8 @@ from evimood.settings.base import (
 )
 from evimood.settings.methods import MethodSettings, not_named
 
-BASELINES = ("ridge", "median", "local-median", "gender")
+LENGTH, LOGISTIC = "baseline/length", "baseline/logistic"
+BASELINES = ("ridge", "median", "local-median", "gender", LENGTH, LOGISTIC)
 BUILT_IN_METHODS = ("evimood", "evidep", *BASELINES, *INTERVAL_METHODS)
 
 

@@ -1,4 +1,4 @@
-"""The bootstrap and the permutation test, which resample people and not rows."""
+"""The bootstrap, which resamples people and not rows."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 RESAMPLES = 1000
+SHIFT = ":shift"
 _WEIGHTS_AT_ONCE = 2_000_000
 
 # From weights of shape (resamples, rows) to each named statistic's value in each resample.
@@ -44,7 +45,16 @@ def with_interval(values: np.ndarray) -> Estimate | None:
 
 
 def with_intervals(statistics: Mapping[str, np.ndarray]) -> dict[str, Estimate | None]:
-    return {name: with_interval(values) for name, values in statistics.items()}
+    """A distance grows in nearly every resample, so its percentiles can lie wholly above it.
+
+    Such a statistic comes with `NAME:shift`, how far each resample moved, which gives its interval.
+    """
+    figures = {name: with_interval(values) for name, values in statistics.items()}
+    for name, figure in figures.items():
+        if figure and (shifts := statistics.get(name + SHIFT)) is not None:
+            reach, value = float(np.nanquantile(shifts, 0.95)), figure.value
+            figures[name] = Estimate(value, max(value - reach, 0), min(value + reach, 1))
+    return {name: figure for name, figure in figures.items() if not name.endswith(SHIFT)}
 
 
 def share_with_interval(values: np.ndarray, subjects: int) -> Estimate | None:
@@ -62,14 +72,6 @@ def mean_with_interval(values: np.ndarray, subjects: np.ndarray) -> Estimate:
     mean = with_interval(resampled(lambda weights: {"": mean_of(values, weights)}, subjects)[""])
     assert mean is not None
     return mean
-
-
-def sign_flip_p_value(gains: np.ndarray, subjects: np.ndarray) -> float:
-    """How often a total gain would be this large if each subject's results were exchangeable."""
-    totals = np.bincount(np.unique(subjects, return_inverse=True)[1], gains)
-    signs = np.random.default_rng(0).integers(2, size=(RESAMPLES - 1, len(totals)), dtype=np.int8)
-    as_large = (2 * signs - 1) @ totals >= totals.sum() - 1e-9
-    return float((1 + as_large.sum()) / RESAMPLES)
 
 
 def _weights(subjects: np.ndarray, seed: int) -> Iterator[np.ndarray]:

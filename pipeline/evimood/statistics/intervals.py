@@ -52,6 +52,17 @@ def conformal_quantile(scores: np.ndarray, weights: np.ndarray, level: float) ->
     return float(scores[order][rank]) if rank < len(scores) else math.inf
 
 
+def equal_tails(errors: np.ndarray, weights: np.ndarray, level: float) -> tuple[float, float]:
+    """Bounds on a new person's signed error, which each leave half of the misses beyond them.
+
+    Subjects come whole, so the upper tail may not spend all its half. The lower one gets the
+    rest, up to two thirds of the misses.
+    """
+    upper = conformal_quantile(errors, weights, (1 + level) / 2)
+    spent = max((weights[errors > upper].sum() + 1) / (weights.sum() + 1), (1 - level) / 3)
+    return -conformal_quantile(-errors, weights, level + spent), upper
+
+
 @dataclass(frozen=True)
 class CalibrationSet:
     """Visits that the network was not trained on."""

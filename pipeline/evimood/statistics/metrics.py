@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from evimood.statistics.bootstrap import mean_of
+from evimood.statistics.bootstrap import SHIFT, mean_of
 
 CALIBRATION_BINS = 10
 Metrics = dict[str, np.ndarray]
@@ -32,6 +32,8 @@ def interval_metrics(
     miss = np.maximum(low - scores, 0) + np.maximum(scores - high, 0)
     return {
         "coverage": mean_of(miss <= 1e-9, weights),
+        "missed_above": mean_of(scores - high > 1e-9, weights),
+        "missed_below": mean_of(low - scores > 1e-9, weights),
         "width": mean_of(high - low, weights),
         "interval_score": mean_of(high - low + 2 * miss / (1 - level), weights),
     }
@@ -75,15 +77,23 @@ def ranking_metrics(labels: np.ndarray, values: np.ndarray, weights: np.ndarray)
 
 
 def probability_metrics(
-    labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    weights: np.ndarray,
+    balance: np.ndarray | float = 1.0,
 ) -> Metrics:
-    """The calibration error is the mean gap between probability and frequency, over equal bins."""
-    gaps = weights @ (
-        np.eye(CALIBRATION_BINS)[_bins(probabilities)] * (probabilities - labels)[:, None]
-    )
+    """The calibration error is the mean gap between probability and frequency, over equal bins.
+
+    `balance` weighs each row before any resampling.
+    """
+    by_row = np.eye(CALIBRATION_BINS)[_bins(probabilities)] * (probabilities - labels)[:, None]
+    weights = weights * balance
+    gaps = weights @ by_row / weights.sum(axis=1, keepdims=True)
+    observed = mean_of(by_row, np.ones(len(labels)) * balance)
     return {
         "brier": mean_of((probabilities - labels) ** 2, weights),
-        "calibration_error": np.abs(gaps).sum(axis=1) / weights.sum(axis=1),
+        "calibration_error": np.abs(gaps).sum(axis=1),
+        "calibration_error" + SHIFT: np.abs(gaps - observed).sum(axis=1),
     }
 
 
@@ -109,6 +119,24 @@ def balancing_weights(labels: np.ndarray) -> np.ndarray:
 def balanced_accuracy(labels: np.ndarray, probabilities: np.ndarray) -> float:
     """The mean of sensitivity and specificity, calling a probability over 0.5 positive."""
     return float(balancing_weights(labels) @ ((probabilities > 0.5) == labels))
+
+
+def balancing_threshold(
+    labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray
+) -> float:
+    """The one at which sensitivity and specificity meet. NaN without both labels.
+
+    Youden's best threshold is on a nearly flat curve, so it jumps about from sample to sample.
+    """
+    if labels.all() or not labels.any():
+        return np.nan
+    values, positions = np.unique(probabilities, return_inverse=True)
+    missed, cleared = (
+        np.bincount(positions, weights * chosen).cumsum() / (weights @ chosen)
+        for chosen in (labels, ~labels)
+    )
+    last_negative = np.minimum(1 - missed, cleared).argmax()
+    return float((values[last_negative] + np.append(values, 1)[last_negative + 1]) / 2)
 
 
 def auroc(labels: np.ndarray, values: np.ndarray) -> float:

@@ -37,7 +37,9 @@ def sign_flip_p_values(gains: np.ndarray, subjects: np.ndarray) -> np.ndarray:
     totals = np.zeros((len(people), gains.shape[1]))
     np.add.at(totals, positions, gains)
     generator = np.random.default_rng(0)
-    flips = (generator.integers(2, size=(n, len(people)), dtype=bool) for n in _batches(len(people)))
+    flips = (
+        generator.integers(2, size=(n, len(people)), dtype=bool) for n in _batches(len(people))
+    )
     return _share_as_large(totals.sum(axis=0), ((2.0 * signs - 1) @ totals for signs in flips))
 
 

@@ -1,95 +1,115 @@
-"""The baselines that every method is compared with: ridge, the median, and gender alone."""
+"""The baselines that every method is compared with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evimood.datasets.visits import VisitDataset
-from evimood.estimators.severity.ridge import Ridge, fit_ridge
+from evimood.estimators.severity.inputs import GENDERS, LinearInputs
+from evimood.estimators.severity.logistic import Logistic, fit_logistic_baseline
+from evimood.estimators.severity.ridge import Linear, fit_ridge
 from evimood.settings.scales import Scale
-from evimood.statistics.calibration import Calibration
-from evimood.statistics.moments import is_present
-
-GENDERS = ("female", "male", "other")
+from evimood.settings.severity import LENGTH, LOGISTIC
+from evimood.statistics.calibration import Calibration, Forecast
 
 
-@dataclass(frozen=True)
-class LinearInputs:
-    """What the linear models and the baselines know of some visits."""
-
-    summaries: Mapping[str, np.ndarray]  # by kind
-    step_counts: Mapping[str, np.ndarray]  # by kind: how much input there is
-    genders: np.ndarray  # a position in GENDERS, or the one after them if it is unknown
-
-    @classmethod
-    def of(cls, visits: VisitDataset, widths: Mapping[str, int] | None = None) -> "LinearInputs":
-        """Of the kinds in a fitted model's `widths`. By default, of those that some visit has."""
-        summaries, counts, count = visits.summary_matrices(), visits.step_counts(), len(visits)
-        if widths is None:
-            widths = {k: rows.shape[1] for k, rows in summaries.items() if is_present(rows).any()}
-        genders = [GENDERS.index(g) if g in GENDERS else len(GENDERS) for g in visits.table.gender]
-        return cls(
-            {kind: summaries.get(kind, np.full((count, n), np.nan)) for kind, n in widths.items()},
-            {kind: counts.get(kind, np.zeros(count, int)) for kind in widths},
-            np.array(genders, int),
-        )
-
-    @property
-    def widths(self) -> dict[str, int]:
-        return {kind: rows.shape[1] for kind, rows in self.summaries.items()}
-
-    def __getitem__(self, visits: np.ndarray) -> "LinearInputs":
-        return LinearInputs(
-            {kind: rows[visits] for kind, rows in self.summaries.items()},
-            {kind: counts[visits] for kind, counts in self.step_counts.items()},
-            self.genders[visits],
-        )
+def modality_method(kind: str) -> str:
+    return f"ridge/{kind}"
 
 
 @dataclass(frozen=True)
 class Baselines:
-    ridge: Ridge  # on every modality
+    ridge: Linear  # on every modality
+    by_modality: dict[str, Linear]  # ridge on each by itself, if there are several
     typical: np.ndarray  # the training score of each gender, and last of everyone
+    length: Linear | None
+    logistic: Logistic | None
+    calibrations: dict[str, Calibration]  # by method, for those that are reported
 
     def estimates(self, inputs: LinearInputs) -> dict[str, np.ndarray]:
-        return {
-            "ridge": self.ridge.predict(np.hstack(list(inputs.summaries.values()))),
-            "median": np.full(len(inputs.genders), self.typical[-1]),
+        estimates = {
+            "ridge": self.ridge.predict(inputs.rows),
+            "median": np.full(len(inputs), self.typical[-1]),
             "gender": self.typical[inputs.genders],
         }
+        for kind, ridge in self.by_modality.items():
+            estimates[modality_method(kind)] = ridge.predict(inputs.summaries[kind])
+        if self.length:
+            estimates[LENGTH] = self.length.predict(inputs.lengths)
+        if self.logistic:
+            estimates[LOGISTIC] = self.logistic.estimate(self.logistic.probability(inputs.rows))
+        return estimates
+
+    def forecasts(self, inputs: LinearInputs, scale: Scale) -> dict[str, Forecast]:
+        estimates = self.estimates(inputs)
+        forecasts = {m: c.forecast(estimates[m], scale) for m, c in self.calibrations.items()}
+        if self.logistic and not scale.is_diagnosis:
+            probability = self.logistic.probability(inputs.rows)
+            forecasts[LOGISTIC] = replace(
+                forecasts[LOGISTIC],
+                probability_above=lambda cutoff: probability,
+                call_threshold=float(self.logistic.call_threshold),
+            )
+        return forecasts
+
+    def recalibrated(self, inputs: LinearInputs, visits: VisitDataset) -> "Baselines":
+        estimates = self.estimates(inputs)
+        reported = {method: estimates[method] for method in self.calibrations}
+        return replace(self, calibrations=_calibrations(reported, visits))
 
 
 def fit_baselines(
     inputs: LinearInputs, train: VisitDataset, folds: np.ndarray
 ) -> tuple[Baselines, dict[str, np.ndarray]]:
     """With each one's out-of-fold estimates. `gender` has none if the visits have one gender."""
-    scores, genders = train.y, inputs.genders
-    ridge, by_ridge = fit_ridge(inputs.summaries, scores, train.groups, folds)
-    by_median, by_gender = np.empty((2, len(scores)))
+    scores, genders, out_of_fold = train.y, inputs.genders, {}
+    ridge, out_of_fold["ridge"] = fit_ridge(inputs.summaries, train, folds)
+    out_of_fold["median"], by_gender = np.empty((2, len(scores)))
     for is_held in (folds == fold for fold in np.unique(folds)):
         typical = _typical(scores[~is_held], genders[~is_held], train.scale)
-        by_median[is_held], by_gender[is_held] = typical[-1], typical[genders[is_held]]
-    out_of_fold = {"ridge": by_ridge, "median": by_median}
+        out_of_fold["median"][is_held], by_gender[is_held] = typical[-1], typical[genders[is_held]]
     if len(set(genders)) > 1:
         out_of_fold["gender"] = by_gender
-    return Baselines(ridge, _typical(scores, genders, train.scale)), out_of_fold
+    length, out_of_fold[LENGTH] = fit_ridge({"length": inputs.lengths}, train, folds)
+    by_modality, logistic = {}, None
+    for kind, rows in inputs.summaries.items() if len(inputs.summaries) > 1 else ():
+        by_modality[kind], out_of_fold[modality_method(kind)] = fit_ridge(
+            {kind: rows}, train, folds
+        )
+    if fitted := fit_logistic_baseline(inputs.summaries, train, folds):
+        logistic, out_of_fold[LOGISTIC] = fitted
+    typical, calibrations = (
+        _typical(scores, genders, train.scale),
+        _calibrations(out_of_fold, train),
+    )
+    return Baselines(ridge, by_modality, typical, length, logistic, calibrations), out_of_fold
 
 
-def calibrations_from(
-    out_of_fold: Mapping[str, np.ndarray], train: VisitDataset
+def local_median(tested: VisitDataset) -> Forecast:
+    """The best constant for these very visits. It is a yardstick, not a method that could be used.
+
+    Leaving each subject out would push the median away from them, and flatter the models.
+    """
+    estimates = np.full(len(tested), _typical_score(tested.y, tested.scale))
+    calibration = Calibration.of(estimates, tested.y, tested.groups, tested.scale)
+    return calibration.forecast(estimates, tested.scale)
+
+
+def _calibrations(
+    estimates: Mapping[str, np.ndarray], visits: VisitDataset
 ) -> dict[str, Calibration]:
     return {
-        method: Calibration.of(estimates, train.y, train.groups, train.scale)
-        for method, estimates in out_of_fold.items()
+        method: Calibration.of(values, visits.y, visits.groups, visits.scale)
+        for method, values in estimates.items()
     }
 
 
-def typical_score(scores: np.ndarray, scale: Scale) -> float:
-    """The median; or for a diagnosis, whose median says nothing, the share of positive labels."""
+def _typical_score(scores: np.ndarray, scale: Scale) -> float:
+    """The median; or for a label, whose median says nothing, the share that are 1."""
     return float(np.mean(scores) if scale.is_diagnosis else np.median(scores))
 
 
 def _typical(scores: np.ndarray, genders: np.ndarray, scale: Scale) -> np.ndarray:
     groups = [scores[genders == number] for number in range(len(GENDERS))]
-    return np.array([typical_score(g if len(g) else scores, scale) for g in (*groups, scores)])
+    return np.array([_typical_score(g if len(g) else scores, scale) for g in (*groups, scores)])

@@ -12,16 +12,20 @@ from evimood.datasets.timelines import Timeline
 from evimood.datasets.visits import VisitDataset
 from evimood.estimators.model_files import Tensors, read_model, write_model
 from evimood.estimators.records import Record, with_keys
-from evimood.estimators.severity.baselines import Baselines, LinearInputs
-from evimood.estimators.severity.ensemble import Ensemble
-from evimood.estimators.severity.out_of_distribution import OutOfDistributionDetector
-from evimood.estimators.severity.outputs import NetworkOutputs
-from evimood.estimators.severity.ridge import Ridge
+from evimood.estimators.severity.baselines import Baselines
+from evimood.estimators.severity.ensemble import Ensemble, EnsembleInputs
+from evimood.estimators.severity.inputs import LinearInputs
+from evimood.estimators.severity.logistic import Logistic
+from evimood.estimators.severity.out_of_distribution import OutOfDistributionDetector, Screening
+from evimood.estimators.severity.outputs import joined
+from evimood.estimators.severity.ridge import Linear
+from evimood.estimators.signal import SignalTest
 from evimood.extractors.recipes import Recipe, require_same_recipes
-from evimood.settings.scales import Scale
+from evimood.settings.scales import DIAGNOSIS, Scale
 from evimood.settings.severity import SeveritySettings
 from evimood.statistics.calibration import Calibration
 from evimood.statistics.stacking import StackingWeights
+from evimood.statistics.widening import NO_WIDENING
 
 _VISITS_AT_ONCE = 8
 _VERSION_1_KINDS = ("voice", "face", "appearance", "text")  # it stored `few_steps` by position
@@ -72,6 +76,10 @@ class SeverityDescription(Record):
     corpus_sketch: Sketch
     calibration_sketch: Sketch = {}
     scale: Scale
+    # Version 1 has none of these.
+    label_means: str | None = None
+    signal: SignalTest | None = None
+    untrained_networks: int | None = None  # whose best checkpoint was the one before any update
 
 
 @dataclass(frozen=True)
@@ -85,44 +93,53 @@ class SeverityModel:
         return list(self.description.summary_widths)
 
     def save(self, folder: Path) -> None:
-        ensemble = self.ensemble
+        ensemble, baselines = self.ensemble, self.ensemble.baselines
         parts = {f"network:{number}": tensors for number, tensors in enumerate(self.networks)}
-        parts["constants"] = {"typical": ensemble.baselines.typical}
+        parts["constants"] = {"typical": baselines.typical}
         parts["few_steps"] = {kind: np.array(few) for kind, few in ensemble.few_steps.items()}
         parts["blend"] = vars(ensemble.stacking)
         for group, members in (
-            ("ridge", {"all": ensemble.baselines.ridge, **ensemble.ridges}),
-            ("calibration", ensemble.calibrations),
+            ("ridge", {"all": baselines.ridge, **baselines.by_modality}),
+            ("baseline", {"length": baselines.length, "logistic": baselines.logistic}),
+            ("calibration", {"evimood": ensemble.calibration, **baselines.calibrations}),
             ("familiarity", ensemble.detectors),
         ):
-            parts |= {f"{group}:{name}": vars(member) for name, member in members.items()}
+            parts |= {f"{group}:{name}": vars(part) for name, part in members.items() if part}
         write_model(folder, "severity", self.description, parts)
 
     @classmethod
     def open(cls, folder: Path) -> "SeverityModel":
         header, description, parts = read_model(folder, "severity", SeverityDescription)
         if header.format_version == 1:
-            by_position = parts["constants"]["few_steps"]
-            parts["few_steps"] = dict(zip(_VERSION_1_KINDS, by_position, strict=True))
+            description, parts = _from_version_1(description, parts)
 
         def group(prefix: str, build: Callable[..., Part]) -> dict[str, Part]:
             names = (name for name in parts if name.startswith(f"{prefix}:"))
             return {name.partition(":")[2]: build(**parts[name]) for name in names}
 
-        ridges = group("ridge", Ridge)
+        def optional(name: str, build: Callable[..., Part]) -> Part | None:
+            return build(**parts[name]) if name in parts else None
+
+        ridges, calibrations = group("ridge", Linear), group("calibration", Calibration)
+        ridge, calibration = ridges.pop("all"), calibrations.pop("evimood")
+        baselines = Baselines(
+            *(ridge, ridges, parts["constants"]["typical"]),
+            optional("baseline:length", Linear),
+            optional("baseline:logistic", Logistic),
+            calibrations,
+        )
         ensemble = Ensemble(
             description.scale,
-            Baselines(ridges.pop("all"), parts["constants"]["typical"]),
-            ridges,
+            baselines,
             StackingWeights(**parts["blend"]),
-            group("calibration", Calibration),
+            calibration,
             group("familiarity", OutOfDistributionDetector),
             {kind: float(parts["few_steps"][kind]) for kind in description.summary_widths},
         )
         return cls(description, list(group("network", dict).values()), ensemble)
 
-    def outputs(self, visits: VisitDataset) -> tuple[list[NetworkOutputs], LinearInputs]:
-        """What `Ensemble.forecasts` needs."""
+    def inputs(self, visits: VisitDataset, with_contributions: bool = False) -> EnsembleInputs:
+        """Runs the networks."""
         import torch  # slow to load, and saving a model does not need it
 
         from evimood.estimators.severity.network import Network
@@ -130,18 +147,20 @@ class SeverityModel:
         settings, cpu = self.description.settings, torch.device("cpu")
         kinds = require_same_recipes(self.description.recipes, visits.features.recipes)
         visits = visits.with_kinds(kinds).at_rate(settings.segments.steps_per_second)
+        linear = LinearInputs.of(visits, self.description.summary_widths)
+        screening = Screening.of(self.ensemble.detectors, linear)
+        visits = screening.applied_to(visits)
         networks = [Network.from_tensors(t, self.kinds, settings, cpu) for t in self.networks]
         encoders = [self._encoder(tensors) for tensors in self.networks]
         chunks: list[list[Tensors]] = [[] for _ in networks]
         for start in range(0, len(visits), _VISITS_AT_ONCE):
             timelines = list(visits[start : start + _VISITS_AT_ONCE].timelines())
             for network, encode, outputs in zip(networks, encoders, chunks, strict=True):
-                outputs.append(network.outputs(map(encode, timelines)))
-        joined: list[NetworkOutputs] = [
-            {name: np.concatenate([chunk[name] for chunk in outputs]) for name in outputs[0]}
-            for outputs in chunks
-        ]
-        return joined, LinearInputs.of(visits, self.description.summary_widths)
+                encoded = list(map(encode, timelines))
+                outputs.append(network.outputs(encoded))
+                if with_contributions:
+                    outputs[-1] |= network.contributions(encoded, outputs[-1]["estimate"])
+        return EnsembleInputs(list(map(joined, chunks)), linear, screening)
 
     def _encoder(self, tensors: Tensors) -> Callable[[Timeline], Timeline]:
         if not any(name.startswith("encoder.") for name in tensors):
@@ -149,3 +168,26 @@ class SeverityModel:
         from evimood.estimators.severity.fine_tuning import Encoder
 
         return Encoder.from_tensors(tensors, self.description.recipes).encode
+
+
+def _from_version_1(
+    description: SeverityDescription, parts: dict[str, Tensors]
+) -> tuple[SeverityDescription, dict[str, Tensors]]:
+    """Its intervals stay as they were. It stored no threshold for a call, so it gets the training
+    prevalence, which is where an honest probability balances sensitivity and specificity.
+    """
+    scale = DIAGNOSIS if description.scale.title == "Diagnosis" else description.scale
+    parts["few_steps"] = dict(zip(_VERSION_1_KINDS, parts["constants"]["few_steps"], strict=True))
+    median, prevalence = parts["calibration:median"], np.nan
+    if scale.is_diagnosis:
+        prevalence = description.calibrated_on.mean_score
+    elif description.threshold is not None:
+        scores = parts["constants"]["typical"][-1] + median["errors"]
+        prevalence = np.average(scores >= description.threshold, weights=median["weights"])
+    added = {
+        "widening": NO_WIDENING,
+        "call_threshold": np.array(prevalence),
+        "is_equal_tailed": np.array(False),
+    }
+    parts |= {name: parts[name] | added for name in parts if name.startswith("calibration:")}
+    return description.model_copy(update={"scale": scale}), parts

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cache
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from evimood.datasets.timelines import Timeline
 from evimood.estimators.model_files import Tensors
 from evimood.estimators.monitoring import current_monitor
-from evimood.estimators.severity.outputs import SHARED, SegmentOutputs
+from evimood.estimators.severity.outputs import CONTRIBUTION, SHARED, SegmentOutputs
 from evimood.estimators.severity.scaling import Scaler
 from evimood.estimators.severity.segments import Segment, collate, even_positions
 from evimood.networks.evidep import EviDep
@@ -57,6 +58,35 @@ class Network:
             if kind in self.scalers
         }
         return Timeline(timeline.length, streams)
+
+    def contributions(self, timelines: Iterable[Timeline], estimates: np.ndarray) -> Tensors:
+        """Each modality's part of the distance from the training mean to `estimates`.
+
+        It is the mean of what the modality adds alone and what it adds last, which is its Shapley
+        value where modalities interact in pairs. Any remainder is shared equally.
+        """
+        scaled, kinds = list(map(self.scaled, timelines)), frozenset(self.widths)
+        total = estimates - self.score_moments[0]
+
+        @cache
+        def added_by(chosen: frozenset[str]) -> np.ndarray:
+            reduced = [timeline.with_kinds(chosen) for timeline in scaled]
+            counts = np.array([len(timeline.streams) for timeline in reduced])
+            is_changed = (counts > 0) & (counts < [len(timeline.streams) for timeline in scaled])
+            added = np.where(counts > 0, total, 0)
+            if is_changed.any():
+                outputs = self.visit_outputs(self.segment_outputs(compress(reduced, is_changed)))
+                added[is_changed] = outputs["estimate"] - self.score_moments[0]
+            return added
+
+        parts = np.array(
+            [added_by(frozenset([kind])) + total - added_by(kinds - {kind}) for kind in self.widths]
+        )
+        has_kind = np.array([[kind in t.streams for t in scaled] for kind in self.widths])
+        parts = parts / 2 + has_kind * (total - parts.sum(axis=0) / 2) / has_kind.sum(axis=0).clip(
+            1
+        )
+        return {CONTRIBUTION + kind: part for kind, part in zip(self.widths, parts, strict=True)}
 
     def outputs(self, timelines: Iterable[Timeline]) -> Tensors:
         outputs = self.visit_outputs(self.segment_outputs(map(self.scaled, timelines)))

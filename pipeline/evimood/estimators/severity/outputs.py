@@ -15,6 +15,7 @@ from evimood.statistics.intervals import (
 )
 
 SHARED = "shared"  # the branch for what the modalities have in common
+CONTRIBUTION = "contribution:"  # and a kind: the points that it adds to the training mean
 
 # By name, an array whose first axis is the visit. Every family of heads gives `estimate`.
 # An evidential one adds `uncertainty`, its scale relative to the usual one, and `share:BRANCH`.
@@ -81,6 +82,16 @@ def subset(outputs: NetworkOutputs, visits: np.ndarray) -> NetworkOutputs:
 
 def mean_output(networks: Sequence[NetworkOutputs], name: str) -> np.ndarray:
     return np.mean([outputs[name] for outputs in networks], axis=0)
+
+
+def joined(parts: Sequence[NetworkOutputs]) -> dict[str, np.ndarray]:
+    """One part's visits after another's."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def out_of_fold(by_fold: Sequence[NetworkOutputs], folds: np.ndarray) -> NetworkOutputs:
+    """Each fold's outputs for its validation visits, back in the order of the visits."""
+    return subset(joined(by_fold), np.argsort(np.argsort(folds, kind="stable")))
 
 
 def evidence_shares(

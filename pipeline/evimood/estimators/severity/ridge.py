@@ -1,10 +1,11 @@
-"""The linear baseline: ridge regression on a summary of each modality."""
+"""Ridge regression on a summary of each modality."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from evimood.datasets.visits import VisitDataset
 from evimood.statistics.model_selection import best_candidate
 from evimood.statistics.moments import inverse_sd, known_moments
 
@@ -12,7 +13,7 @@ _PENALTIES = np.logspace(-2, 3, 16)
 
 
 @dataclass(frozen=True)
-class Ridge:
+class Linear:
     centre: np.ndarray
     weights: np.ndarray  # a column for each penalty, until one is chosen
     intercept: np.ndarray
@@ -21,35 +22,61 @@ class Ridge:
         """A missing value counts as the training mean."""
         return np.nan_to_num(rows - self.centre) @ self.weights + self.intercept
 
+    def contributions(self, summaries: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """By kind, what it adds to the intercept."""
+        terms = np.nan_to_num(np.hstack(list(summaries.values())) - self.centre) * self.weights
+        starts = np.cumsum([0, *(rows.shape[1] for rows in summaries.values())])[:-1]
+        return dict(zip(summaries, np.add.reduceat(terms, starts, axis=1).T, strict=True))
+
+
+@dataclass(frozen=True)
+class Design:
+    """Summaries side by side. Each modality weighs the same, however many columns it has."""
+
+    rows: np.ndarray
+    balance: np.ndarray
+
+    @classmethod
+    def of(cls, summaries: Mapping[str, np.ndarray]) -> "Design":
+        widths = np.array([rows.shape[1] for rows in summaries.values()])
+        return cls(np.hstack(list(summaries.values())), np.repeat(widths**-0.5, widths))
+
+    def standardised(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Those rows, with the centre and the factor that they gave."""
+        centre, sd = known_moments(self.rows[chosen])
+        factor = self.balance * inverse_sd(sd)
+        return np.nan_to_num(self.rows[chosen] - centre) * factor, centre, factor
+
 
 def fit_ridge(
-    summaries: Mapping[str, np.ndarray],
-    scores: np.ndarray,
-    subjects: np.ndarray,
-    folds: np.ndarray,
-) -> tuple[Ridge, np.ndarray]:
-    """The model, and each visit's out-of-fold estimate. The folds choose the penalty."""
-    rows = np.hstack(list(summaries.values()))
-    # Each modality weighs the same, however many columns it has.
-    balance = np.concatenate([np.full(m.shape[1], m.shape[1] ** -0.5) for m in summaries.values()])
-    out_of_fold = np.empty((len(scores), len(_PENALTIES)))
-    for fold in np.unique(folds):
-        held = folds == fold
-        out_of_fold[held] = _path(rows[~held], scores[~held], balance).predict(rows[held])
-    best, by_others = best_candidate((out_of_fold - scores[:, None]) ** 2, subjects)
-    path = _path(rows, scores, balance)
-    model = Ridge(path.centre, path.weights[:, best].copy(), path.intercept)
-    return model, out_of_fold[np.arange(len(scores)), by_others]
+    summaries: Mapping[str, np.ndarray], train: VisitDataset, folds: np.ndarray
+) -> tuple[Linear, np.ndarray]:
+    """The model, and each visit's out-of-fold estimate. The folds choose the penalty.
+
+    Scores are judged by absolute error, so the intercept is moved to make the median error 0.
+    """
+    design, scores = Design.of(summaries), train.y
+    masks = [folds == fold for fold in np.unique(folds)]
+    by_penalty = np.empty((len(scores), len(_PENALTIES)))
+    for is_held in masks:
+        by_penalty[is_held] = _path(design, scores, ~is_held).predict(design.rows[is_held])
+    best, by_others = best_candidate((by_penalty - scores[:, None]) ** 2, train.groups)
+    out_of_fold = by_penalty[np.arange(len(scores)), by_others]
+    errors = np.zeros(len(scores)) if train.scale.is_diagnosis else scores - out_of_fold
+    for is_held in masks:
+        out_of_fold[is_held] += np.median(errors[~is_held])
+    path = _path(design, scores, folds >= 0)
+    intercept = np.asarray(path.intercept + np.median(errors))
+    return Linear(path.centre, path.weights[:, best].copy(), intercept), out_of_fold
 
 
-def _path(rows: np.ndarray, scores: np.ndarray, balance: np.ndarray) -> Ridge:
+def _path(design: Design, scores: np.ndarray, chosen: np.ndarray) -> Linear:
     """Every penalty's solution, from one decomposition of the smaller Gram matrix."""
-    centre, sd = known_moments(rows)
-    scale = balance * inverse_sd(sd)
-    inputs, targets = np.nan_to_num(rows - centre) * scale, scores - scores.mean()
-    is_wide = len(inputs) < inputs.shape[1]
+    inputs, centre, factor = design.standardised(chosen)
+    mean = scores[chosen].mean()
+    targets, is_wide = scores[chosen] - mean, len(inputs) < inputs.shape[1]
     values, vectors = np.linalg.eigh(inputs @ inputs.T if is_wide else inputs.T @ inputs)
     projected = vectors.T @ (targets if is_wide else inputs.T @ targets)
     solved = vectors @ (projected[:, None] / (values[:, None] + _PENALTIES))
     weights = inputs.T @ solved if is_wide else solved
-    return Ridge(centre, weights * scale[:, None], np.asarray(scores.mean()))
+    return Linear(centre, weights * factor[:, None], np.asarray(mean))

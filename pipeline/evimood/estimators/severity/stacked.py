@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evimood.datasets.visits import VisitDataset
-from evimood.estimators.severity.baselines import LinearInputs
-from evimood.estimators.severity.ensemble import Ensemble, fit_ensemble
+from evimood.estimators.severity.ensemble import Ensemble, EnsembleInputs, fit_ensemble
 from evimood.estimators.severity.evidep import EviDepRegressor, NetworkRegressor
-from evimood.estimators.severity.outputs import NetworkOutputs
+from evimood.estimators.severity.inputs import LinearInputs
+from evimood.estimators.severity.out_of_distribution import Screening
+from evimood.estimators.severity.outputs import NetworkOutputs, out_of_fold
 from evimood.statistics.calibration import Forecast
 
 
@@ -39,15 +40,11 @@ class EvimoodRegressor(NetworkRegressor):
     def stack(self, train: VisitDataset, validation_outputs: Sequence[NetworkOutputs]) -> Ensemble:
         """The rest of the fit, from what each member gave its validation visits."""
         folds = self.folds(train)
-        order = np.argsort(np.argsort(folds, kind="stable"))
-        out_of_fold = {
-            name: np.concatenate([outputs[name] for outputs in validation_outputs])[order]
-            for name in ("estimate", "uncertainty")
-        }
-        return fit_ensemble(out_of_fold, train, folds)
+        return fit_ensemble(out_of_fold(validation_outputs, folds), train, folds)
 
     def _forecast(self, visits: VisitDataset) -> Forecast:
         visits = visits.at_rate(self.settings.segments.steps_per_second)
-        networks = [member.outputs(visits) for member in self.members_]
-        inputs = LinearInputs.of(visits, self.ensemble_.summary_widths)
-        return self.ensemble_.forecasts(networks, inputs)["evimood"]
+        linear = LinearInputs.of(visits, self.ensemble_.summary_widths)
+        screening = Screening.of(self.ensemble_.detectors, linear)
+        networks = [member.outputs(screening.applied_to(visits)) for member in self.members_]
+        return self.ensemble_.forecast(EnsembleInputs(networks, linear, screening))

@@ -51,7 +51,7 @@ def classification_draws(rows: pd.DataFrame, seed: int = 0) -> metrics.Metrics:
     def statistics(weights: np.ndarray) -> metrics.Metrics:
         values = metrics.decision_metrics(labels, predicted, weights)
         values |= metrics.ranking_metrics(labels, probabilities, weights)
-        values |= metrics.probability_metrics(labels, probabilities, weights * balance)
+        values |= metrics.probability_metrics(labels, probabilities, weights, balance)
         if not np.isnan(uncertainty).any():
             values["error_auroc"] = metrics.ranking_metrics(
                 predicted != labels, uncertainty, weights

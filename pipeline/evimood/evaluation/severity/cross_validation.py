@@ -6,20 +6,22 @@ from typing import Any
 
 import pandas as pd
 
-from evimood.datasets.splits import subject_folds
+from evimood.datasets.splits import held_out_split, subject_folds
 from evimood.datasets.visits import VisitDataset, usable_visits
 from evimood.errors import EvimoodError
 from evimood.estimators.conventions import checked_settings
-from evimood.estimators.severity.baselines import LinearInputs, calibrations_from, fit_baselines
+from evimood.estimators.severity.baselines import fit_baselines
 from evimood.estimators.severity.conformal import ConformalRegressor
+from evimood.estimators.severity.inputs import LinearInputs
 from evimood.evaluation.eligibility import outcomes_of, too_few_scores
-from evimood.evaluation.severity.held_out import HeldOut, detection_threshold
+from evimood.evaluation.severity.comparisons import pairs
+from evimood.evaluation.severity.held_out import HeldOut
 from evimood.evaluation.severity.results import MethodResults
 from evimood.evaluation.severity.scoring import score_methods
 from evimood.evaluation.severity.splits import Split, subject_splits
 from evimood.runtime.progress import progress_bar
 from evimood.settings.severity import SeveritySettings
-from evimood.statistics.calibration import Forecast
+from evimood.statistics.calibration import Forecast, detection_threshold
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +37,7 @@ class CrossValidation:
         metrics = ("mae", "rmse", "ccc", "coverage", "width", "auroc")
         values = {
             method: {name: figure.value for name in metrics if (figure := getattr(results, name))}
+            | {"signal_p": results.signal_p}
             for method, results in self.methods.items()
         }
         return pd.DataFrame.from_dict(values, orient="index").rename_axis("method")
@@ -52,7 +55,7 @@ def cross_validate(
     coverage: float = 0.9,
     seeds: Sequence[int] = (0,),
 ) -> CrossValidation:
-    """Tests each estimator on a study's splits, beside the baselines ridge, median and gender.
+    """Tests each estimator on a study's splits, beside a study's baselines.
 
     An estimator is any scikit-learn regressor, which is given the visits' summaries, or a class
     that takes visits. Each gets a conformal interval. A corpus with a split of its own is tested on
@@ -60,10 +63,10 @@ def cross_validate(
 
     >>> from sklearn.svm import SVR
     >>> result = evimood.cross_validate({"svr": SVR()}, visits)
-    >>> result.scores.index.tolist()
-    ['svr', 'ridge', 'median', 'gender']
-    >>> result.methods["svr"].gain_over["median"].mae.low > 0
-    True
+    >>> result.scores.index.tolist()[:5]
+    ['svr', 'ridge', 'median', 'gender', 'baseline/length']
+    >>> result.methods["svr"].gain_over["median"].verdict
+    'better'
     """
     if not isinstance(estimators, Mapping) or not isinstance(visits, VisitDataset):
         raise TypeError(
@@ -81,7 +84,8 @@ def cross_validate(
     if obstacle := too_few_scores(outcomes_of(usable), settings):
         raise EvimoodError(f"Cannot cross-validate: {visits.corpus} {obstacle}.")
     splits = list(subject_splits(usable, settings))
-    held_out = HeldOut(usable.scale, coverage, detection_threshold(usable.scale, usable.y))
+    threshold = detection_threshold(usable.scale, splits[0].train.y)
+    held_out = HeldOut(usable.scale, coverage, threshold, not held_out_split(usable.table.split))
     with progress_bar("Cross-validating", len(splits)) as bar:
         for split in splits:
             forecasts = {
@@ -94,18 +98,13 @@ def cross_validate(
                 forecasts[f"{name} (baseline)" if name in estimators else name] = forecast
             held_out.add(split, forecasts)
             bar.update()
-    tables = held_out.by_method
-    return CrossValidation(
-        held_out.predictions, score_methods(tables, usable.scale, coverage, tuple(tables))
-    )
+    methods = list(held_out.by_method)
+    family = pairs(estimators, methods, held_out)
+    return CrossValidation(held_out.predictions, score_methods(held_out, methods, [family]))
 
 
 def _baseline_forecasts(split: Split, inner_folds: int) -> dict[str, Forecast]:
     train, inputs = split.train, LinearInputs.of(split.train)
     folds = subject_folds(train.groups, train.y, inner_folds, split.seed)
-    baselines, out_of_fold = fit_baselines(inputs, train, folds)
-    estimates = baselines.estimates(LinearInputs.of(split.test, inputs.widths))
-    return {
-        method: calibration.forecast(estimates[method], train.scale)
-        for method, calibration in calibrations_from(out_of_fold, train).items()
-    }
+    baselines, _ = fit_baselines(inputs, train, folds)
+    return baselines.forecasts(LinearInputs.of(split.test, inputs.widths), train.scale)

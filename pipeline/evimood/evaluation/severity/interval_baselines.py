@@ -1,6 +1,7 @@
-"""The other intervals of the paper's Table III. The validation visits calibrate conformal ones."""
+"""A network's own interval, and the others of the paper's Table III."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from evimood.datasets.visits import VisitDataset
@@ -13,7 +14,7 @@ from evimood.statistics.intervals import Bounds, CalibrationSet
 def interval_forecast(
     method: str, test: NetworkOutputs, validation: NetworkOutputs, visits: VisitDataset
 ) -> Forecast:
-    """`visits` are the validation visits."""
+    """`validation` is for `visits`, which set any conformal interval and the call's threshold."""
     name = "quantiles" if "quantiles" in test else "estimate"
     known, scale = CalibrationSet(validation[name], visits.y, visits.groups), visits.scale
     bounds: dict[str, Callable[[float], Bounds]] = {
@@ -23,6 +24,7 @@ def interval_forecast(
         "cdp": partial(intervals.cdp_interval, test[name], known),
         "cdp-acc": partial(intervals.cdp_acc_interval, test[name], known),
     }
-    return (
-        Forecast(test["estimate"], bounds[method]) if method in bounds else network_forecast(test)
-    )
+    if method in bounds:
+        return Forecast(test["estimate"], bounds[method])
+    threshold = network_forecast(validation).best_call_threshold(visits.y, visits.groups, scale)
+    return replace(network_forecast(test), call_threshold=threshold)

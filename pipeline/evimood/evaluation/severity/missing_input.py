@@ -10,7 +10,7 @@ import numpy as np
 from evimood.datasets.timelines import Timeline
 from evimood.datasets.visits import VisitDataset
 from evimood.estimators.model_files import Parts, read_part
-from evimood.estimators.severity.baselines import LinearInputs
+from evimood.estimators.severity.inputs import LinearInputs
 from evimood.estimators.severity.outputs import NetworkOutputs
 from evimood.evaluation.jobs import Job
 from evimood.evaluation.severity.network_jobs import NetworkFit

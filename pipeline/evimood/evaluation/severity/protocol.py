@@ -9,13 +9,14 @@ import pandas as pd
 
 from evimood.datasets.overlap import sketch
 from evimood.datasets.splits import held_out_split
-from evimood.datasets.tables import input_amounts, recordings_of
+from evimood.datasets.tables import recordings_of
 from evimood.datasets.visits import VisitDataset, usable_visits
 from evimood.estimators.severity.model import Population, SeverityDescription, SeverityModel
+from evimood.evaluation.abstention import short_amounts
 from evimood.evaluation.eligibility import NotRunError, outcomes_of, too_few_scores
 from evimood.evaluation.jobs import Job
 from evimood.evaluation.severity.analyses import training_curve, under_missing_input
-from evimood.evaluation.severity.held_out import HeldOut, detection_threshold
+from evimood.evaluation.severity.held_out import HeldOut
 from evimood.evaluation.severity.missing_input import MISSING_RATES
 from evimood.evaluation.severity.results import SeverityResults
 from evimood.evaluation.severity.rounds import Round
@@ -29,8 +30,7 @@ from evimood.runtime.store import Store
 from evimood.settings.presets import for_corpus
 from evimood.settings.scales import DIAGNOSIS
 from evimood.settings.severity import SeveritySettings
-
-_SHORT_VISITS = 0.05
+from evimood.statistics.calibration import detection_threshold
 
 
 class SeverityExperiment:
@@ -99,24 +99,32 @@ class SeverityExperiment:
             recipes={kind: features.recipes[kind] for kind in widths},
             transcription=features.transcript_recipe,
             summary_widths=widths,
-            short_amounts=input_amounts(features, train.table)
-            .quantile(_SHORT_VISITS)
-            .dropna()
-            .to_dict(),
+            short_amounts=short_amounts(train),
             training_sketch=sketch(features, recordings_of(train.table)),
             corpus_sketch=sketch(features, features.manifest.recording),
             scale=train.scale,
+            label_means=features.about.label_means,
+            signal=self.results.signal,
+            untrained_networks=saved.untrained_networks,
         )
         return SeverityModel(description, [fit.tensors for fit in saved.members], saved.ensemble)
 
+    @cached_property
     def results(self) -> SeverityResults:
         settings, first, last = self.settings, self.corpora[0], self.corpora[-1]
         ensembles = [round_.ensemble for round_ in self.rounds]
+        once = [
+            r
+            for r in self._tested_rounds
+            if (r.split.seed, r.split.repeat) == (settings.seeds[0], 0)
+        ]
         held_out = summarise_held_out(
             self.held_out,
-            [corpus.name for corpus in self.corpora],
-            min(ensemble.calibrations["evimood"].subjects for ensemble in ensembles),
-            self._tested_rounds[0].user_jobs,
+            self.corpora,
+            min(ensemble.calibration.subjects for ensemble in ensembles),
+            [reason for round_ in once for reason in round_.declined],
+            [round_.screening for round_ in once],
+            list(once[0].user_jobs),
         )
         weights = [dict(zip(e.member_names, e.stacking.weights, strict=True)) for e in ensembles]
         return SeverityResults(
@@ -130,6 +138,8 @@ class SeverityExperiment:
             subjects=sum(len(set(visits.groups)) for visits in self.visits),
             left_out=self.left_out,
             blend=pd.DataFrame(weights).mean().to_dict(),
+            networks=sum(len(round_.members) for round_ in self.rounds),
+            untrained_networks=sum(round_.untrained_networks for round_ in self.rounds),
             curves=[training_curve(fit.job.read("history")) for fit in self.rounds[0].members],
             missing_rates=[
                 under_missing_input(rate, self.with_input_removed(rate).by_method)
@@ -181,4 +191,5 @@ class SeverityExperiment:
         return detection_threshold(train.scale, train.y)
 
     def _nothing_held_out(self) -> HeldOut:
-        return HeldOut(self.visits[-1].scale, self.settings.coverage, self._threshold)
+        scale, level = self.visits[-1].scale, self.settings.coverage
+        return HeldOut(scale, level, self._threshold, is_cross_validated=not self.held_out_split)

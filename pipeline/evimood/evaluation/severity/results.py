@@ -3,10 +3,12 @@
 from typing import Annotated, Literal
 
 from evimood.estimators.records import Record, without_keys
+from evimood.estimators.signal import SignalTest
 from evimood.evaluation.results import Detection
 from evimood.settings.scales import Scale
 from evimood.settings.severity import SeveritySettings
 from evimood.statistics.bootstrap import Estimate
+from evimood.statistics.significance import Verdict
 
 
 class Gains(Record):
@@ -16,6 +18,9 @@ class Gains(Record):
     rmse: Estimate
     brier: Estimate | None = None
     interval_score: Estimate | None = None
+    # For the comparisons that are tested: by MAE, or for a label by the Brier score.
+    corrected_p: float | None = None
+    verdict: Verdict | None = None
 
 
 class MethodResults(Detection):
@@ -25,10 +30,14 @@ class MethodResults(Detection):
     r2: Estimate | None
     bias: Estimate
     coverage: Estimate | None = None
+    missed_above: Estimate | None = None  # the share of scores above their interval
+    missed_below: Estimate | None = None
     width: Estimate | None = None
     interval_score: Estimate | None = None
     gain_over: dict[str, Gains]  # by reference
-    p_value: float  # of a permutation test against the median
+    signal_p: float  # of the permutation test of estimate against outcome
+    p_value: float  # of a one-sided, uncorrected test of its error against the median's
+    by_seed: dict[int, float]  # its MAE, or for a label its Brier score
     coverage_by_level: list[tuple[float, float]] = []  # nominal and observed
     reliability: list[tuple[float, float]] = []  # the stated probability, and the share positive
 
@@ -43,6 +52,8 @@ class Subgroup(Record):
     mae: Estimate
     bias: Estimate
     coverage: Estimate
+    missed_above: Estimate
+    missed_below: Estimate
     width: Estimate
 
 
@@ -104,10 +115,17 @@ class HeldOutResults(Record):
     tested_positive: int | None
     methods: dict[str, MethodResults]
     subgroups: dict[str, list[Subgroup]]  # by method
-    evidence_shares: dict[str, float]
     error_by_uncertainty: dict[str, ErrorByUncertainty]  # by method
     densities: list[Density]
     epistemic_percentiles: dict[str, list[float]]  # by method
+    declined: dict[str, int]  # the visits for which `predict` gives no estimate, by reason
+    dropped: dict[str, int]  # by kind, the visits that are estimated without it
+    label_means: str | None
+
+    @property
+    def signal(self) -> SignalTest:
+        """The primary test."""
+        return SignalTest(p=self.methods["evimood"].signal_p, subjects=self.tested_subjects)
 
 
 class SeverityResults(HeldOutResults):
@@ -122,6 +140,8 @@ class SeverityResults(HeldOutResults):
     subjects: int
     left_out: dict[str, int]  # visits, by reason
     blend: dict[str, float]  # the stacking weights
+    networks: int  # of `evimood`, over all splits
+    untrained_networks: int
     curves: list[Curve]  # of the saved model's networks
     missing_rates: list[MissingRate]
 
@@ -137,5 +157,4 @@ class ExternalResults(HeldOutResults):
     """Of `evimood evaluate`."""
 
     offered_visits: int
-    declined: dict[str, int]  # visits, by reason
     recalibrated: Recalibration | None = None

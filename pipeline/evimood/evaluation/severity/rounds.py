@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
-from evimood.estimators.severity.baselines import LinearInputs
-from evimood.estimators.severity.ensemble import Ensemble
+from evimood.estimators.severity.ensemble import Ensemble, EnsembleInputs
 from evimood.estimators.severity.evidep import EviDepRegressor
-from evimood.estimators.severity.outputs import network_forecast
+from evimood.estimators.severity.inputs import LinearInputs
+from evimood.estimators.severity.out_of_distribution import Screening, fit_detectors
+from evimood.estimators.severity.outputs import mean_output, network_forecast, out_of_fold
 from evimood.estimators.severity.stacked import EvimoodRegressor
+from evimood.evaluation.abstention import short_amounts, too_far, too_little
 from evimood.evaluation.jobs import Job
 from evimood.evaluation.severity import missing_input
 from evimood.evaluation.severity.encoder_jobs import EncoderFit
-from evimood.evaluation.severity.held_out import Columns, network_details
+from evimood.evaluation.severity.held_out import Columns, density_parameters
 from evimood.evaluation.severity.interval_baselines import interval_forecast
 from evimood.evaluation.severity.network_jobs import NetworkFit
 from evimood.evaluation.severity.splits import Split
@@ -22,6 +25,8 @@ from evimood.evaluation.severity.variants import DETERMINISTIC, variants
 from evimood.evaluation.user_methods import UserMethod
 from evimood.extractors.appearance.choosing import Backbone
 from evimood.runtime.store import Store
+from evimood.settings.ablations import INTERVAL_METHODS
+from evimood.settings.base import changed
 from evimood.settings.severity import SeveritySettings
 from evimood.statistics.calibration import Forecast
 
@@ -42,9 +47,13 @@ class Round:
         self.split, self._settings, self._store = split, settings, store
         self._backbone, self._is_saved, self._test = backbone, is_saved, split.test.blinded()
         self._regressor = EvimoodRegressor.from_settings(settings, split.seed)
+        self._folds, known = self._regressor.folds(split.train), LinearInputs.of(split.train)
+        self._test_inputs = LinearInputs.of(self._test, known.widths)
+        self.screening = Screening.of(fit_detectors(known, self._folds), self._test_inputs)
         members = list(self._regressor.members(split.train))
         self.members = [self._fit(*member) for member in members]
         self.variants: dict[str, NetworkFit] = {}  # by method, from `evidep` on
+        self.rivals: dict[str, list[NetworkFit]] = {}  # by interval method, one for each member
         self.user_jobs: dict[str, Job] = {}  # by method
         if not len(split.test):
             return
@@ -55,12 +64,16 @@ class Round:
         for method, varied in variants(settings).items():
             estimator = EviDepRegressor.from_settings(varied, first.random_state)
             self.variants[method] = self._fit(estimator, is_validation)
+        for method in settings.interval_methods:
+            varied = changed(settings, INTERVAL_METHODS[method])
+            rivals = EvimoodRegressor.from_settings(varied, split.seed).members(split.train)
+            self.rivals[method] = [self._fit(*rival) for rival in rivals]
         for name, user_method in methods.items():
             self.user_jobs[name] = user_job(user_method, split, settings.inner_folds, store)
 
     @property
     def network_fits(self) -> list[NetworkFit]:
-        return [*self.members, *self.variants.values()]
+        return [*self.members, *self.variants.values(), *chain(*self.rivals.values())]
 
     @property
     def missing_input_jobs(self) -> list[Job]:
@@ -74,34 +87,62 @@ class Round:
         outputs = [fit.job.read("validation") for fit in self.members]
         return self._regressor.stack(self.split.train, outputs)
 
+    @property
+    def untrained_networks(self) -> int:
+        return sum(int(fit.job.read("history")["best"]) == 0 for fit in self.members)
+
+    @property
+    def declined(self) -> list[str | None]:
+        """For each tested visit, why `predict` would give no estimate."""
+        lacks = too_little(self._test, list(self.screening.is_far), short_amounts(self.split.train))
+        return [little or far for little, far in zip(lacks, too_far(self.screening), strict=True)]
+
     def forecasts(self) -> tuple[dict[str, Forecast], Columns]:
         """By method, and the networks' further outputs."""
-        members = [fit.job.read("test") for fit in self.members]
-        stacked = self.ensemble.forecasts(members, self._test_inputs)
+        members = [fit.job.read("screened") for fit in self.members]
+        ours = self.ensemble.forecast(EnsembleInputs(members, self._test_inputs, self.screening))
         single = {
             method: interval_forecast(
                 method, fit.job.read("test"), fit.job.read("validation"), fit.validation
             )
             for method, fit in self.variants.items()
         }
-        users = {name: user_forecast(job, self._test.scale) for name, job in self.user_jobs.items()}
-        main = {"evimood": stacked["evimood"], "evidep": single["evidep"]}
-        details = network_details(
-            members, self.variants["evidep"].job.read("test"), self._test.kinds
-        )
-        return main | users | stacked | single, details
+        scale = self._test.scale
+        forecasts = {
+            **{"evimood": ours, "evidep": single["evidep"]},
+            **{name: user_forecast(job, scale) for name, job in self.user_jobs.items()},
+            **self.ensemble.baselines.forecasts(self._test_inputs, scale),
+            **{method: self._rival_forecast(method) for method in self.rivals},
+            **single,
+        }
+        return forecasts, density_parameters(self.variants["evidep"].job.read("test"))
 
     def forecasts_with_input_removed(self, rate: float) -> dict[str, Forecast]:
         members = [missing_input.outputs_at(rate, fit) for fit in self.members]
-        inputs = missing_input.inputs_at(rate, self._reduced_summaries, self._test_inputs)
-        return self.ensemble.forecasts(members, inputs) | {
-            method: network_forecast(missing_input.outputs_at(rate, self.variants[method]))
-            for method in _WITH_INPUT_REMOVED
+        linear = missing_input.inputs_at(rate, self._reduced_summaries, self._test_inputs)
+        inputs = EnsembleInputs(members, linear, Screening.of_nothing(linear))
+        return {
+            "evimood": self.ensemble.forecast(inputs),
+            **self.ensemble.baselines.forecasts(linear, self._test.scale),
+            **{
+                method: network_forecast(missing_input.outputs_at(rate, self.variants[method]))
+                for method in _WITH_INPUT_REMOVED
+            },
         }
 
-    @cached_property
-    def _test_inputs(self) -> LinearInputs:
-        return LinearInputs.of(self._test, self.ensemble.summary_widths)
+    def _rival_forecast(self, method: str) -> Forecast:
+        """Like `evimood`, it has its networks' mean, and every training subject to calibrate on."""
+        tests, validations = (
+            [fit.job.read(part) for fit in self.rivals[method]] for part in ("test", "validation")
+        )
+        mean = {
+            name: mean_output(tests, name)
+            for name in ("estimate", "scale", "quantiles")
+            if name in tests[0]
+        }
+        return interval_forecast(
+            method, mean, out_of_fold(validations, self._folds), self.split.train
+        )
 
     @cached_property
     def _reduced_summaries(self) -> Job:
@@ -110,7 +151,7 @@ class Round:
     def _fit(self, estimator: EviDepRegressor, is_validation: np.ndarray) -> NetworkFit:
         sides = self.split.train[~is_validation], self.split.train[is_validation], self._test
         if self._backbone is None:
-            return NetworkFit(self._store, estimator, *sides)
+            return NetworkFit(self._store, estimator, *sides, self.screening)
         encoder = EncoderFit(
             self._store,
             self._backbone,
@@ -119,4 +160,4 @@ class Round:
             sides,
             keeps_weights=self._is_saved,
         )
-        return NetworkFit(self._store, estimator, *sides, encoder)
+        return NetworkFit(self._store, estimator, *sides, self.screening, encoder)

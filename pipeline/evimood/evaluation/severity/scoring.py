@@ -1,54 +1,51 @@
 """From held-out predictions to each method's figures, with paired comparisons and subgroups."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from evimood.evaluation.severity.held_out import NOMINAL_LEVELS
+from evimood.evaluation.severity import comparisons
+from evimood.evaluation.severity.held_out import NOMINAL_LEVELS, HeldOut
 from evimood.evaluation.severity.results import Gains, MethodResults, Subgroup
 from evimood.settings.scales import Scale
-from evimood.settings.severity import BASELINES
 from evimood.statistics import metrics
-from evimood.statistics.bootstrap import (
-    Estimate,
-    resampled,
-    share_with_interval,
-    sign_flip_p_value,
-    with_intervals,
-)
+from evimood.statistics.bootstrap import Estimate, resampled, share_with_interval, with_intervals
+from evimood.statistics.significance import sign_flip_p_values
 
-REFERENCES = (*BASELINES, "evidep", "evimood")
+_SHARES = ("coverage", "missed_above", "missed_below")
 
 
 def score_methods(
-    tables: Mapping[str, pd.DataFrame],
-    scale: Scale,
-    level: float,
-    references: tuple[str, ...] = REFERENCES,
+    held_out: HeldOut, references: Sequence[str], families: Sequence[comparisons.Family]
 ) -> dict[str, MethodResults]:
-    """`tables` are `HeldOut.by_method`. Each method is compared with each of the `references`."""
-    draws = {method: _resampled_metrics(rows, scale, level) for method, rows in tables.items()}
-    power = 2 if scale.is_diagnosis else 1
-    losses = {
-        m: (rows.estimate - rows.score).abs().to_numpy() ** power for m, rows in tables.items()
+    """Each method has its gain over each of the `references`. Those in `families` are tested."""
+    tables, scale = held_out.by_method, held_out.scale
+    draws = {m: _resampled_metrics(rows, scale, held_out.level) for m, rows in tables.items()}
+    signal, losses = comparisons.signal_tests(held_out), comparisons.losses(held_out)
+    tests = {
+        pair: {"corrected_p": p, "verdict": verdict}
+        for pair, (p, verdict) in comparisons.verdicts(held_out, families, signal).items()
     }
+    visits = tables["median"]
+    over_median = losses.rsub(losses["median"], axis=0).to_numpy()
+    p_values = sign_flip_p_values(over_median, visits.subject.to_numpy(str))
     return {
         method: MethodResults.model_validate(
             {
                 **_figures(draws[method], rows),
                 "gain_over": {
-                    other: _gains(draws[other], draws[method])
+                    other: _gains(draws[other], draws[method]) | tests.get((method, other), {})
                     for other in references
                     if other in draws and other != method
                 },
-                "p_value": sign_flip_p_value(
-                    losses["median"] - losses[method], rows.subject.to_numpy(str)
-                ),
+                "signal_p": signal[method],
+                "p_value": p_value,
+                "by_seed": losses[method].groupby(visits.seed).mean().to_dict(),
                 **_calibration_curves(rows, scale),
             }
         )
-        for method, rows in tables.items()
+        for (method, rows), p_value in zip(tables.items(), p_values, strict=True)
     }
 
 
@@ -65,8 +62,8 @@ def score_subgroups(rows: pd.DataFrame, scale: Scale, level: float) -> list[Subg
 
 
 def _resampled_metrics(rows: pd.DataFrame, scale: Scale, level: float) -> metrics.Metrics:
-    score, estimate, low, high, probability = (
-        rows[name].to_numpy() for name in ("score", "estimate", "low", "high", "probability")
+    score, estimate, low, high, probability, positive = (
+        rows[["score", "estimate", "low", "high", "probability", "positive"]].to_numpy(float).T
     )
     has_probability = not np.isnan(probability).any()
     ranking = probability if has_probability else estimate
@@ -77,7 +74,8 @@ def _resampled_metrics(rows: pd.DataFrame, scale: Scale, level: float) -> metric
             values |= metrics.interval_metrics(score, low, high, level, weights)
         if scale.cutoff is not None:
             labels = score >= scale.cutoff
-            values |= metrics.decision_metrics(labels, estimate >= scale.cutoff, weights)
+            if not np.isnan(positive).any():
+                values |= metrics.decision_metrics(labels, positive == 1, weights)
             values |= metrics.ranking_metrics(labels, ranking, weights)
             if has_probability or scale.is_diagnosis:
                 values |= metrics.probability_metrics(labels, ranking, weights)
@@ -88,14 +86,14 @@ def _resampled_metrics(rows: pd.DataFrame, scale: Scale, level: float) -> metric
 
 def _figures(draws: metrics.Metrics, rows: pd.DataFrame) -> dict[str, Estimate | None]:
     figures = with_intervals(draws)
-    if "coverage" in draws:
-        figures["coverage"] = share_with_interval(draws["coverage"], rows.subject.nunique())
+    for name in draws.keys() & _SHARES:
+        figures[name] = share_with_interval(draws[name], rows.subject.nunique())
     return figures
 
 
-def _gains(reference: metrics.Metrics, method: metrics.Metrics) -> Gains:
+def _gains(reference: metrics.Metrics, method: metrics.Metrics) -> dict[str, Estimate | None]:
     shared = Gains.model_fields.keys() & reference.keys() & method.keys()
-    return Gains.model_validate(with_intervals({n: reference[n] - method[n] for n in shared}))
+    return with_intervals({name: reference[name] - method[name] for name in shared})
 
 
 def _calibration_curves(rows: pd.DataFrame, scale: Scale) -> dict[str, list[tuple[float, float]]]:

@@ -1,14 +1,21 @@
 """What any held-out predictions of the main methods show."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from evimood.estimators.severity.baselines import modality_method
+from evimood.estimators.severity.out_of_distribution import Screening
+from evimood.evaluation.abstention import by_reason
 from evimood.evaluation.severity import analyses
+from evimood.evaluation.severity.comparisons import pairs
 from evimood.evaluation.severity.held_out import HeldOut
 from evimood.evaluation.severity.results import HeldOutResults
 from evimood.evaluation.severity.scoring import score_methods, score_subgroups
-from evimood.evaluation.severity.variants import ENTANGLED
+from evimood.evaluation.severity.variants import ENTANGLED, ablation_method
+from evimood.extraction.published import Features
+from evimood.settings.ablations import EVIDEP_ABLATIONS
+from evimood.settings.severity import BASELINES
 from evimood.statistics.intervals import subjects_needed
 
 _EVIDENTIAL = ("evimood", "evidep")
@@ -16,15 +23,28 @@ _EVIDENTIAL = ("evimood", "evidep")
 
 def summarise_held_out(
     held_out: HeldOut,
-    corpora: list[str],
+    corpora: Sequence[Features],
     calibration_subjects: int,
-    user_methods: Iterable[str] = (),
+    declined: Iterable[str | None],
+    screenings: Sequence[Screening],
+    user_methods: Sequence[str] = (),
 ) -> HeldOutResults:
+    """`declined` and `screenings` cover each visit once."""
     tables, scale, level = held_out.by_method, held_out.scale, held_out.level
     tested = tables["evimood"].drop_duplicates(["subject", "visit"])
-    shares = tables["evimood"].filter(regex="^share:").mean()
+    kinds = dict.fromkeys(kind for screening in screenings for kind in screening.is_far)
+    dropped = {k: sum(int(np.sum(s.dropped.get(k, 0))) for s in screenings) for k in kinds}
+    baselines = [*BASELINES, *map(modality_method, kinds)]
+    families = [
+        pairs(["evimood"], baselines, held_out),
+        [
+            *pairs(["evidep", "ridge"], BASELINES, held_out),
+            *pairs(user_methods, [*BASELINES, *_EVIDENTIAL], held_out),
+        ],
+        pairs(map(ablation_method, EVIDEP_ABLATIONS), ["evidep"], held_out),
+    ]
     return HeldOutResults(
-        corpora=corpora,
+        corpora=[corpus.name for corpus in corpora],
         calibration_subjects=calibration_subjects,
         scale=scale,
         nominal_coverage=level,
@@ -32,13 +52,13 @@ def summarise_held_out(
         tested_subjects=tested.subject.nunique(),
         tested_visits=len(tested),
         tested_positive=None if scale.cutoff is None else int((tested.score >= scale.cutoff).sum()),
-        methods=score_methods(tables, scale, level),
+        methods=score_methods(held_out, [*baselines, *_EVIDENTIAL], families),
         subgroups={
             m: score_subgroups(tables[m], scale, level) for m in (*_EVIDENTIAL, *user_methods)
         },
-        evidence_shares={
-            name.removeprefix("share:"): share for name, share in shares.items() if share
-        },
+        declined=by_reason(declined),
+        dropped={kind: count for kind, count in dropped.items() if count},
+        label_means=corpora[-1].about.label_means,
         error_by_uncertainty={m: analyses.error_by_uncertainty(tables[m]) for m in _EVIDENTIAL},
         densities=analyses.densities(tables["evidep"]),
         epistemic_percentiles={

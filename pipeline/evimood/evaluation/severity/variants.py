@@ -1,12 +1,7 @@
 """The networks that are trained beside `evidep`, each under the name of its method."""
 
 from evimood.errors import EvimoodError
-from evimood.settings.ablations import (
-    EVIDEP_ABLATIONS,
-    EVIDEP_SWEEPS,
-    INTERVAL_METHODS,
-    Changes,
-)
+from evimood.settings.ablations import EVIDEP_ABLATIONS, EVIDEP_SWEEPS, Changes
 from evimood.settings.base import changed
 from evimood.settings.severity import SeveritySettings
 
@@ -26,7 +21,6 @@ def variants(settings: SeveritySettings) -> dict[str, SeveritySettings]:
     ablations = [*settings.ablations, *["deterministic"] * settings.missing_rates]
     changes: dict[str, Changes] = {
         "evidep": {},
-        **{name: INTERVAL_METHODS[name] for name in settings.interval_methods},
         **{ablation_method(name): EVIDEP_ABLATIONS[name] for name in ablations},
     }
     for name in settings.sweeps:

@@ -7,47 +7,55 @@ from evimood.reporting.blocks import (
     Block,
     Cell,
     Column,
+    Details,
     Figure,
-    Heading,
     Paragraph,
     Table,
     count,
-    not_run,
     share,
     text,
 )
-from evimood.reporting.severity.report import FEWEST_FOR_INTERVAL, HeldOutReport, SeverityReport
+from evimood.reporting.severity.report import FEWEST_FOR_INTERVAL, HeldOutReport, shown
 from evimood.reporting.wording import BRACKETS, percent
 from evimood.settings.ablations import INTERVAL_METHODS
-from evimood.settings.severity import BASELINES
+from evimood.settings.severity import LOGISTIC
+from evimood.statistics.significance import Verdict
 
 MOST_VISITS_DRAWN = 300
+VERDICT_CELLS: dict[Verdict | None, str] = {
+    **{"better": "better", "worse": "worse", "unclear": "no clear difference"},
+    "too few": "too few subjects",
+}
+_SIGNAL = "Signal p tests whether a method's estimates follow the outcome at all."
 
 
 def published_cells(published: dict[str, list[float]], method: str) -> Sequence[Cell]:
     return published.get(method, [None, None]) if published else []
 
 
-def errors(report: HeldOutReport) -> Iterator[Block]:
-    yield Heading("Error")
+def errors(report: HeldOutReport) -> Table:
     rows: list[list[Cell]] = [
-        [name, m.mae, m.rmse, m.ccc, m.r2]
+        [shown(name), m.mae, m.rmse, m.ccc, m.r2, m.signal_p]
         for name, m in report.methods(report.main_methods).items()
     ]
     note = ""
     if published := report.published("errors").get("evidep"):
-        rows.append(["EviDep, as published", *published, None, None])
+        rows.append(["EviDep, as published", *published, None, None, None])
         note = "The published row is from the paper, and was not measured here."
-    yield Table(
+    return Table(
         f"{report.name}-error",
         "Error (the paper's Tables I and II)",
-        f"MAE and RMSE are in points of {report.scale.title}. CCC and R² are 1 for perfect "
-        f"agreement, and near 0 for a constant. {report.sample_size} {BRACKETS} {note}",
-        [text("Method"), Column("MAE"), Column("RMSE"), Column("CCC"), Column("R²")],
+        f"The mean absolute error (MAE) and root mean square error (RMSE) are in points of "
+        f"{report.scale.title}. The concordance correlation (CCC) and R² are 1 for perfect "
+        f"agreement, and near 0 for a constant. {_SIGNAL} {report.sample_size} {BRACKETS} {note}",
+        [text("Method"), *map(Column, ("MAE", "RMSE", "CCC", "R²")), Column("Signal p", 4)],
         rows,
     )
+
+
+def estimates(report: HeldOutReport) -> Figure:
     first = report.predictions.query("seed == seed.iloc[0] and repeat == 0")
-    yield Figure(
+    return Figure(
         f"{report.name}-estimates",
         "Estimates against true scores",
         f"Each visit's estimate and {percent(report.results.nominal_coverage)} interval, for the "
@@ -56,7 +64,7 @@ def errors(report: HeldOutReport) -> Iterator[Block]:
         "a flat band.",
         [
             figures.estimates_against_scores(
-                f"{method}: MAE {report.results.methods[method].mae.value:.2f}",
+                f"{shown(method)}: MAE {report.results.methods[method].mae.value:.2f}",
                 rows.sample(min(len(rows), MOST_VISITS_DRAWN), random_state=0),
                 report.scale,
             )
@@ -66,26 +74,45 @@ def errors(report: HeldOutReport) -> Iterator[Block]:
     )
 
 
-def gains(report: HeldOutReport) -> Table:
-    title = report.metric_title
-    # A user's method is set against the two main ones as well.
-    others = list(report.methods([*BASELINES, *["evidep", "evimood"] * bool(report.user_methods)]))
-    return Table(
+def comparisons(report: HeldOutReport) -> Iterator[Block]:
+    title, methods = report.metric_title, report.methods(report.main_methods)
+    yield Table(
         f"{report.name}-gains",
         "Paired differences",
-        f"Each column's {title} less the row's, on the same visits: above 0 is better, and an "
-        "interval that includes 0 shows no clear difference. p is from a one-sided permutation "
-        f"test against the median, uncorrected. {report.sample_size}",
+        f"The gain is the other's {title} less the method's, on the same visits, so above 0 is "
+        "better. p is from a two-sided permutation test, with Holm's correction over the rows of "
+        f"{shown('evimood')}, and over the other rows. The 95% intervals are not corrected. Only a "
+        f"method with signal can be called better. {report.sample_size}",
         [
-            text("Method"),
-            *(Column(f"Gain over {other}", report.digits) for other in others),
-            Column("p", 3),
+            *(text("Method"), text("Against"), Column("Gain", report.digits)),
+            *(Column("Corrected p", 4), text("Verdict")),
         ],
         [
-            [name, *(m.gain(other, report.metric) for other in others), m.p_value]
-            for name, m in report.methods(report.models).items()
+            [
+                *(shown(name), shown(other), getattr(gain, report.metric)),
+                *(gain.corrected_p, VERDICT_CELLS[gain.verdict]),
+            ]
+            for name, method in methods.items()
+            for other, gain in method.gain_over.items()
+            if gain.verdict
         ],
     )
+    if len(seeds := list(methods["evimood"].by_seed)) > 1:
+        yield Table(
+            f"{report.name}-seeds",
+            "Spread over seeds",
+            f"Each seed's {title}. The 95% intervals leave this variation out.",
+            [
+                text("Method"),
+                *(Column(name, report.digits) for name in ("Lowest", "Highest")),
+                *(Column(f"Seed {seed}", report.digits) for seed in seeds),
+            ],
+            [
+                [shown(name), min(values), max(values), *values]
+                for name, method in methods.items()
+                for values in [list(method.by_seed.values())]
+            ],
+        )
 
 
 def intervals(report: HeldOutReport) -> Iterator[Block]:
@@ -94,19 +121,23 @@ def intervals(report: HeldOutReport) -> Iterator[Block]:
         percent(report.results.nominal_coverage),
     )
     published = report.published("intervals")
-    yield Heading("Intervals")
     yield Table(
         f"{report.name}-intervals",
         f"{level} prediction intervals (the paper's Table III)",
-        f"Coverage (PICP) should reach {level}; then the narrowest (MPIW, in points) is best. The "
-        f"interval score adds a fine for each miss to the width, so lower is better. "
+        f"Coverage (the paper's PICP) should reach {level}, with about as many outcomes above "
+        "their interval as below it; then the least width (MPIW, in points) is best. The "
+        "interval score adds a fine for each miss to the width, so lower is better. "
         f"{report.sample_size} {BRACKETS}",
         [
-            *(text("Method"), share("Coverage"), Column("Width"), Column("Interval score")),
+            *(text("Method"), share("Coverage"), share("Above"), share("Below")),
+            *(Column("Width"), Column("Interval score")),
             *([share("Published coverage", 1), Column("Published width")] if published else []),
         ],
         [
-            [name, m.coverage, m.width, m.interval_score, *published_cells(published, name)]
+            [
+                *(shown(name), m.coverage, m.missed_above, m.missed_below),
+                *(m.width, m.interval_score, *published_cells(published, name)),
+            ]
             for name, m in methods.items()
         ],
     )
@@ -119,7 +150,10 @@ def intervals(report: HeldOutReport) -> Iterator[Block]:
         [
             figures.lines(
                 title,
-                {name: tuple(zip(*m.coverage_by_level, strict=True)) for name, m in group.items()},
+                {
+                    shown(name): tuple(zip(*m.coverage_by_level, strict=True))
+                    for name, m in group.items()
+                },
                 diagonal=True,
                 xlabel="Nominal level",
                 ylabel="Share of outcomes held",
@@ -128,42 +162,43 @@ def intervals(report: HeldOutReport) -> Iterator[Block]:
             if group
         ],
     )
-    if isinstance(report, SeverityReport) and not groups[1]:
-        yield not_run("The paper's other intervals", "severity.interval_methods: all")
 
 
-def detection(report: HeldOutReport) -> Iterator[Block]:
-    yield Heading("Detection")
-    if report.scale.cutoff is None:
-        yield not_run("Detection at a cut-off", f"corpora.{report.results.corpora[-1]}.cutoff")
-        return
+def detection(report: HeldOutReport) -> Table:
     what = (
-        "the diagnosis"
+        "label 1"
         if report.scale.is_diagnosis
         else f"{report.scale.title} of {report.scale.cutoff:g} or more"
     )
     keys = ("sensitivity", "specificity", "ppv", "auroc", "brier", "calibration_error")
-    yield Table(
+    has_signal_p = report.scale.is_diagnosis  # with no table of errors, it goes here
+    return Table(
         f"{report.name}-detection",
         f"Detecting {what}",
-        f"A visit is called positive if its estimate reaches {report.scale.cutoff:g}; a weak "
-        "model's estimates seldom do. AUROC is 0.5 by chance. The Brier score and the calibration "
-        f"error judge the stated probability, and lower is better. {report.sample_size} Positive: "
-        f"{report.results.tested_positive}.",
+        "A visit is called positive if its probability passes the threshold at which sensitivity "
+        "and specificity met in training subjects, out of fold. PPV is the share of positive calls "
+        "that are right. The area under the ROC curve (AUROC) is 0.5 by chance. The Brier score "
+        "and the calibration error judge the stated probability, and lower is better. "
+        f"{f'{_SIGNAL} ' * has_signal_p}{report.sample_size} Positive: "
+        f"{report.results.tested_positive}. {BRACKETS}",
         [
             *(text("Method"), share("Sensitivity"), share("Specificity"), share("PPV")),
             *(Column("AUROC"), Column("Brier score", 3), Column("Calibration error")),
+            *[Column("Signal p", 4)] * has_signal_p,
         ],
         [
-            [name, *(getattr(m, key) for key in keys)]
-            for name, m in report.methods(report.main_methods).items()
+            [shown(name), *(getattr(m, key) for key in keys), *[m.signal_p] * has_signal_p]
+            for name, m in report.methods([*report.models, LOGISTIC, *report.baselines]).items()
         ],
     )
+
+
+def calibration(report: HeldOutReport) -> Figure:
     curves = {
-        name: list(zip(*m.reliability, strict=True))
+        shown(name): list(zip(*m.reliability, strict=True))
         for name, m in report.methods(report.models).items()
     }
-    yield Figure(
+    return Figure(
         f"{report.name}-calibration",
         "Calibration of the probability",
         "Each point is an equal group of visits. Honest probabilities follow the "
@@ -181,10 +216,15 @@ def detection(report: HeldOutReport) -> Iterator[Block]:
 
 
 def subgroups(report: HeldOutReport) -> Iterator[Block]:
-    yield Heading("Subgroups")
+    has_gender, corpus = report.has_gender, report.results.corpora[-1]
+    if not has_gender:
+        yield Paragraph(
+            f"**Fairness was not checked**, because no gender was recorded for {corpus}. Give it "
+            "in a `gender` column of the corpus's table."
+        )
     yield Table(
         f"{report.name}-subgroups",
-        "Error and coverage by gender and true severity",
+        f"Error and coverage by {'gender and ' * has_gender}true {report.outcome}",
         "Bias is the estimate less the outcome. Coverage is promised over everyone, not within a "
         f"band: any model misses more at the ends of the scale. {BRACKETS}",
         [
@@ -192,32 +232,39 @@ def subgroups(report: HeldOutReport) -> Iterator[Block]:
             count("Subjects"),
             Column("MAE"),
             Column("Bias"),
-            share("Coverage"),
+            *map(share, ("Coverage", "Above", "Below")),
         ],
         [
             [
-                method,
+                shown(method),
                 *(group.by, group.group, group.subjects),
                 *(
                     figure if group.subjects >= FEWEST_FOR_INTERVAL else figure.value
-                    for figure in (group.mae, group.bias, group.coverage)
+                    for figure in (
+                        group.mae,
+                        group.bias,
+                        group.coverage,
+                        group.missed_above,
+                        group.missed_below,
+                    )
                 ),
             ]
             for method, groups in report.results.subgroups.items()
             for group in groups
         ],
     )
-    if "gender" not in report.results.methods:
-        yield Paragraph(
-            "The training subjects' genders are unknown or all alike, so there is no gender "
-            "baseline.",
-            "quiet",
-        )
 
 
 def all_blocks(report: HeldOutReport) -> Iterator[Block]:
-    yield from detection(report) if report.scale.is_diagnosis else errors(report)
-    yield gains(report)
-    yield from intervals(report)
-    yield from () if report.scale.is_diagnosis else detection(report)
-    yield from subgroups(report)
+    """The main table, and the rest folded away."""
+    is_label, has_cutoff = report.scale.is_diagnosis, report.scale.cutoff is not None
+    yield detection(report) if is_label else errors(report)
+    yield Details("Comparisons with the baselines", list(comparisons(report)))
+    if not is_label:
+        yield Details("Each visit's estimate", [estimates(report)])
+    yield Details("Prediction intervals", list(intervals(report)))
+    if has_cutoff:
+        table = [] if is_label else [detection(report)]
+        yield Details("Detection and its probability", [*table, calibration(report)])
+    fairness = "and fairness" if report.has_gender else "(fairness was not checked)"
+    yield Details(f"Subgroups {fairness}", list(subgroups(report)))

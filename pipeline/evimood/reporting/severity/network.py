@@ -1,14 +1,15 @@
-"""Inside the network: the paper's ablations and sweeps, the evidence, and the training curves."""
+"""Inside the network: the paper's ablations and sweeps, the blend, and the training curves."""
 
 from collections.abc import Iterator
 from operator import attrgetter
 
 from evimood.evaluation.severity.variants import ablation_method, sweep_method
 from evimood.reporting import figures
-from evimood.reporting.blocks import Block, Column, Figure, Heading, Table, not_run, text
-from evimood.reporting.severity.accuracy import published_cells
+from evimood.reporting.blocks import Block, Column, Figure, Paragraph, Table, text
+from evimood.reporting.severity import findings
+from evimood.reporting.severity.accuracy import VERDICT_CELLS, published_cells
 from evimood.reporting.severity.report import SeverityReport
-from evimood.reporting.wording import BRACKETS
+from evimood.reporting.wording import BLEND, BRACKETS, member_title
 from evimood.settings.ablations import EVIDEP_SWEEPS, EVIDEP_TABLES
 
 _TOPICS = {
@@ -16,30 +17,26 @@ _TOPICS = {
     "V": "the disentanglement",
     "VI": "the evidential output",
 }
-_MEMBERS = {"networks": "EviDep networks", "median": "median", "all": "ridge, all inputs"}
 
 
 def ablations(report: SeverityReport) -> Iterator[Block]:
     key, title, digits = report.metric, report.metric_title, report.digits
     published = report.published("errors")
     methods = report.results.methods
-    yield Heading("Ablations")
     for number, names in EVIDEP_TABLES.items():
         run = {ablation_method(name): name for name in names if ablation_method(name) in methods}
         if not run:
-            yield not_run(
-                f"Ablations of {_TOPICS[number]} (Table {number})", "severity.ablations: all"
-            )
             continue
         columns = [
             text("Method"),
             *(Column(heading, digits) for heading in (title, "RMSE", "Gain over evidep")),
+            *(Column("Corrected p", 4), text("Verdict")),
         ]
         yield Table(
             f"{report.name}-ablations-{number.lower()}",
             f"Ablations of {_TOPICS[number]} (the paper's Table {number})",
-            f"A part helps if removing it gives a gain in {title} below 0. With this many rows, "
-            f"one interval in twenty excludes 0 by chance. {report.sample_size} {BRACKETS}",
+            f"A part helps if the network without it is worse in {title}. p has Holm's correction "
+            f"over all the ablations. {report.sample_size} {BRACKETS}",
             columns + ([Column("Published MAE"), Column("Published RMSE")] if published else []),
             [
                 [
@@ -47,13 +44,14 @@ def ablations(report: SeverityReport) -> Iterator[Block]:
                     m.figure(key),
                     m.rmse,
                     m.gain("evidep", key),
+                    *((gain.corrected_p, VERDICT_CELLS[gain.verdict]) if gain else (None, None)),
                     *published_cells(published, run.get(name, name)),
                 ]
                 for name, m in report.methods(["evidep", *run]).items()
+                for gain in [m.gain_over.get("evidep")]
             ],
         )
     if not report.results.settings.sweeps:
-        yield not_run("Sensitivity to four settings (Figure 9)", "severity.sweeps: all")
         return
     panels = []
     for name in report.results.settings.sweeps:
@@ -76,21 +74,13 @@ def ablations(report: SeverityReport) -> Iterator[Block]:
 
 
 def training(report: SeverityReport) -> Iterator[Block]:
-    blend = {
-        _MEMBERS.get(name, f"ridge, {name}"): weight
-        for name, weight in report.results.blend.items()
-    }
-    yield Heading("What the model relies on")
+    blend = {member_title(name): weight for name, weight in report.results.blend.items()}
+    yield Paragraph(findings.untrained(report.results))
     yield Figure(
-        f"{report.name}-evidence",
-        "Shares of the evidence and of the blend",
-        "First, each branch's mean share of the networks' evidence; `shared` is what the "
-        "modalities have in common. It says how the networks weigh their inputs, not which input "
-        "is right. Second, the weights that out-of-fold errors gave the parts of evimood.",
-        [
-            figures.bars("Evidence in the networks", report.results.evidence_shares, "Share, %"),
-            figures.bars("Weights in evimood", blend, "Weight, %"),
-        ],
+        f"{report.name}-blend",
+        "What the blend relies on",
+        "The weights that out-of-fold errors gave its members, averaged over the splits.",
+        [figures.bars(f"Weights in {BLEND}", blend, "Weight, %")],
     )
     titles = {
         "training_loss": "Training loss",

@@ -2,40 +2,136 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from evimood.reporting.blocks import Block, Heading, Paragraph, not_run
-from evimood.reporting.severity import accuracy, network, uncertainty
-from evimood.reporting.severity.report import SeverityReport
-from evimood.reporting.wording import counted, listed
+from evimood.reporting.blocks import (
+    Block,
+    Bullets,
+    Column,
+    Details,
+    Heading,
+    Paragraph,
+    Table,
+    count,
+    further_experiments,
+    not_run,
+    share,
+    text,
+)
+from evimood.reporting.severity import accuracy, findings, network, uncertainty
+from evimood.reporting.severity.report import HeldOutReport, SeverityReport
+from evimood.reporting.wording import BLEND, BRACKETS, counted, listed
+from evimood.settings.ablations import EVIDEP_ABLATIONS
+from evimood.settings.severity import LENGTH, LOGISTIC
 
-METHODS = Paragraph(
-    "**evimood** blends several EviDep networks with ridge regression and the median, and takes "
-    "its interval from errors on subjects whom each part did not train on. **evidep** is one "
-    "network with its own evidential interval, as in the paper. The baselines are **ridge**, on "
-    "summaries of the same features; **median**, which gives everyone the training median, or "
-    "for a diagnosis the prevalence; and **gender**, which gives each gender its own."
+_METHODS = {
+    BLEND: "is the default method, `evimood` in files and settings. It blends several EviDep "
+    "networks with ridge regression and the median, and takes its interval from errors on "
+    "subjects whom each part did not train on.",
+    "evidep": "is one network with its own evidential interval, as in the EviDep paper.",
+    "ridge": "is ridge regression on summaries of the same features. A name such as "
+    "**ridge/voice** is the same on one modality alone.",
+    "median": "gives everyone the training median, or for a label the share that are 1.",
+    "local-median": "is that of the tested visits themselves, so no constant guess does better.",
+    "gender": "gives each gender its own median, where genders were recorded.",
+    LENGTH: "knows only how much input there is.",
+    LOGISTIC: "is logistic regression for the cut-off or label, on the same summaries as ridge.",
+}
+GLOSSARY = Details(
+    "What each method is", [Bullets([(f"**{n}** {what}", "") for n, what in _METHODS.items()])]
 )
 
 
 def blocks(studies: Sequence[SeverityReport], skipped: Mapping[str, str]) -> Iterator[Block]:
-    yield METHODS if studies else not_run("The severity study", "severity.corpora: [NAME]")
+    if len(studies) > 1:
+        yield _across_corpora(studies)
+    yield GLOSSARY if studies else not_run("The severity study", "severity.corpora: [NAME]")
     for name, reason in skipped.items():
         yield from (Heading(name, f"severity-{name}"), Paragraph(f"Not run, because {reason}."))
     for report in studies:
-        yield Heading(report.name, f"severity-{report.name}")
-        yield Paragraph(report.finding)
-        yield from (Paragraph(concern, "warning") for concern in report.concerns)
-        yield from map(Paragraph, report.user_findings)
-        left_out = [
-            f"{counted(n, 'visit')} with {why}" for why, n in report.results.left_out.items()
-        ]
-        yield Paragraph(
-            f"{report.scale.title} from {listed(report.results.modalities)}"
-            f"{', with a fine-tuned encoder' * report.results.fine_tuned}, {report.protocol}, with "
-            f"{counted(len(report.results.settings.seeds), 'seed')}. Left out: {listed(left_out)}.",
-            "quiet",
+        yield from _experiment(report)
+    yield from further_experiments(_not_run(studies))
+
+
+def summary(report: HeldOutReport) -> Iterator[Paragraph]:
+    yield Paragraph(f"{findings.verdict(report)} {findings.intervals(report)}")
+    if details := " ".join(findings.details(report)):
+        yield Paragraph(details)
+    yield from (Paragraph(concern, "warning") for concern in findings.concerns(report))
+    yield from map(Paragraph, findings.user_findings(report))
+
+
+def _experiment(report: SeverityReport) -> Iterator[Block]:
+    results = report.results
+    left_out = [f"{counted(n, 'visit')} with {why}" for why, n in results.left_out.items()]
+    yield Heading(report.name, f"severity-{report.name}")
+    yield from summary(report)
+    yield Paragraph(
+        f"{report.scale.title} from {listed(results.modalities)}"
+        f"{', with a fine-tuned encoder' * results.fine_tuned}, {report.protocol}, with "
+        f"{counted(len(results.settings.seeds), 'seed')}. Left out: {listed(left_out)}. "
+        + " ".join(findings.abstentions(report)),
+        "quiet",
+    )
+    yield from accuracy.all_blocks(report)
+    analyses = [
+        *uncertainty.against_error(report),
+        *uncertainty.disentanglement(report),
+        *uncertainty.missing_input(report),
+    ]
+    yield Details("The networks' uncertainty", analyses)
+    if ablations := list(network.ablations(report)):
+        yield Details("Ablations and sweeps", ablations)
+    yield Details("Training and the blend", list(network.training(report)))
+
+
+def _across_corpora(studies: Sequence[SeverityReport]) -> Table:
+    def error(report: SeverityReport, method: str) -> float | None:
+        return None if report.scale.is_diagnosis else report.results.methods[method].mae.value
+
+    return Table(
+        "severity-across-corpora",
+        f"{BLEND} on each corpus",
+        "Errors are in each corpus's own points, so compare them only along a row. Each corpus "
+        f"has its own test of signal, which is not corrected for their number. {BRACKETS}",
+        [
+            *(text("Corpus"), text("Outcome"), text("Verdict"), count("Subjects tested")),
+            *(Column("Signal p", 4), Column("MAE"), Column("MAE of ridge")),
+            *(Column("MAE of the median"), Column("AUROC"), share("Coverage")),
+        ],
+        [
+            [
+                *(report.name, report.scale.title, findings.short_verdict(report)),
+                *(report.results.tested_subjects, ours.signal_p),
+                None if report.scale.is_diagnosis else ours.mae,
+                *(error(report, "ridge"), error(report, "median"), ours.auroc, ours.coverage),
+            ]
+            for report in studies
+            for ours in [report.results.methods["evimood"]]
+        ],
+    )
+
+
+def _not_run(studies: Sequence[SeverityReport]) -> dict[str, str]:
+    """The line of params.yaml that would run each."""
+    lines = {
+        f"Detection in {report.name}": f"corpora.{report.results.corpora[-1]}.cutoff"
+        for report in studies
+        if report.scale.cutoff is None
+    }
+    for settings in (report.results.settings for report in studies):
+        switches = (
+            ("The spread over seeds", "seeds: [0, 1, 2]", len(settings.seeds) > 1),
+            (
+                "The paper's other intervals (Table III)",
+                "interval_methods: all",
+                settings.interval_methods,
+            ),
+            (
+                "Its ablations (Tables IV to VI, Figure 8)",
+                "ablations: all",
+                len(settings.ablations) == len(EVIDEP_ABLATIONS),
+            ),
+            ("Sensitivity to four settings (Figure 9)", "sweeps: all", settings.sweeps),
+            ("Missing input (Figure 10)", "missing_rates: true", settings.missing_rates),
         )
-        yield from accuracy.all_blocks(report)
-        yield from uncertainty.against_error(report)
-        yield from (uncertainty.disentanglement(report), uncertainty.missing_input(report))
-        yield from network.ablations(report)
-        yield from network.training(report)
+        lines |= {what: f"severity.{line}" for what, line, is_on in switches if not is_on}
+    return lines

@@ -6,8 +6,8 @@ import numpy as np
 
 from evimood.evaluation.severity.variants import DETERMINISTIC, ENTANGLED
 from evimood.reporting import figures
-from evimood.reporting.blocks import Block, Figure, Heading, not_run
-from evimood.reporting.severity.report import HeldOutReport, SeverityReport
+from evimood.reporting.blocks import Block, Figure
+from evimood.reporting.severity.report import HeldOutReport, SeverityReport, shown
 from evimood.reporting.wording import percent
 
 _QUARTILES = ("most certain", "second", "third", "least certain")
@@ -15,7 +15,6 @@ _QUARTILES = ("most certain", "second", "third", "least certain")
 
 def against_error(report: HeldOutReport) -> Iterator[Block]:
     by_method = report.results.error_by_uncertainty.items()
-    yield Heading("Uncertainty")
     yield Figure(
         f"{report.name}-quartiles",
         "Error by quartile of uncertainty (the paper's Figure 5)",
@@ -23,7 +22,9 @@ def against_error(report: HeldOutReport) -> Iterator[Block]:
         f"top to bottom. Bars are 95% intervals. {report.sample_size}",
         [
             figures.forest(
-                method, dict(zip(_QUARTILES, analysis.quartiles, strict=False)), "MAE, points"
+                shown(method),
+                dict(zip(_QUARTILES, analysis.quartiles, strict=False)),
+                "MAE, points",
             )
             for method, analysis in by_method
         ],
@@ -39,7 +40,7 @@ def against_error(report: HeldOutReport) -> Iterator[Block]:
         }
         panels.append(
             figures.lines(
-                f"{method}: AUSE {analysis.ause:.2f}, at random {analysis.random_ause:.2f}",
+                f"{shown(method)}: AUSE {analysis.ause:.2f}, at random {analysis.random_ause:.2f}",
                 {name: (x, y) for name, y in series.items()},
                 xlabel="Visits set aside, %",
                 ylabel="MAE of the rest, points",
@@ -48,8 +49,8 @@ def against_error(report: HeldOutReport) -> Iterator[Block]:
     yield Figure(
         f"{report.name}-sparsification",
         "Sparsification (the paper's Figure 6)",
-        "The error that is left as the least certain visits are set aside. AUSE is the mean gap to "
-        f"the best possible order, in points; lower is better. {report.sample_size}",
+        "The error that is left as the least certain visits are set aside. The area under this error (AUSE) "
+        f"is the mean gap to the best possible order, in points; lower is better. {report.sample_size}",
         panels,
     )
     yield Figure(
@@ -69,16 +70,14 @@ def against_error(report: HeldOutReport) -> Iterator[Block]:
     )
 
 
-def disentanglement(report: HeldOutReport) -> Block:
+def disentanglement(report: HeldOutReport) -> Iterator[Block]:
     if ENTANGLED not in report.results.epistemic_percentiles:
-        return not_run(
-            "Uncertainty without disentanglement (Figure 8)", "severity.ablations: [entangled]"
-        )
+        return
     series = {
         method: (values, range(101))
         for method, values in report.results.epistemic_percentiles.items()
     }
-    return Figure(
+    yield Figure(
         f"{report.name}-disentanglement",
         "Epistemic uncertainty with and without disentanglement (the paper's Figure 8)",
         "The paper finds that an entangled model crowds near zero, so its curve would rise first. "
@@ -94,20 +93,20 @@ def disentanglement(report: HeldOutReport) -> Block:
     )
 
 
-def missing_input(report: SeverityReport) -> Block:
+def missing_input(report: SeverityReport) -> Iterator[Block]:
     if not (rates := report.results.missing_rates):
-        return not_run("Missing input (Figure 10)", "severity.missing_rates: true")
+        return
 
     def panel(title: str, key: str, unit: str) -> str:
         x = [100 * row.rate for row in rates]
         series = {
-            method: (x, [getattr(row.methods[method], key) for row in rates])
+            shown(method): (x, [getattr(row.methods[method], key) for row in rates])
             for method in ("evimood", "evidep", DETERMINISTIC)
             if getattr(rates[0].methods[method], key) is not None
         }
         return figures.lines(title, series, xlabel="Steps removed, %", ylabel=unit)
 
-    return Figure(
+    yield Figure(
         f"{report.name}-missing",
         "With input removed (the paper's Figure 10)",
         "Each modality of each held-out visit loses steps at random, and keeps at least one. A "

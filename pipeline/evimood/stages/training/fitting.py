@@ -13,6 +13,7 @@ from evimood.runtime.progress import say
 from evimood.runtime.store import is_stored
 from evimood.runtime.usage import key_of, record_use
 from evimood.stages.training.trained import Totals
+from evimood.statistics.bootstrap import Estimate
 
 
 def run_phases(ledger: str, phases: Iterable[tuple[str, Sequence[Job]]], study: Study) -> None:
@@ -41,7 +42,9 @@ def record_not_run(folder: Path, reason: str) -> None:
 def totals(methods: Mapping[str, Detection], metrics: Sequence[str]) -> Totals:
     return {
         method: {
-            name: round(figure.value, 4) for name in metrics if (figure := getattr(results, name))
+            name: round(figure.value if isinstance(figure, Estimate) else figure, 4)
+            for name in metrics
+            if (figure := getattr(results, name)) is not None
         }
         for method, results in methods.items()
     }

@@ -23,7 +23,10 @@ from evimood.runtime.weights import fetch
 from evimood.stages.training.fitting import record_not_run, run_phases, totals, write_results
 from evimood.stages.training.trained import Trained
 
-_TOTALS = ("mae", "rmse", "ccc", "r2", "coverage", "width", "auroc", "brier")
+_TOTALS = (
+    *("mae", "signal_p", "rmse", "ccc", "r2", "coverage", "missed_above", "missed_below", "width"),
+    *("auroc", "brier", "sensitivity", "specificity"),
+)
 
 
 @contextmanager
@@ -41,7 +44,7 @@ def train(study: Study, name: str, ledger: str) -> Iterator[Trained]:
             yield Trained(partial(record_not_run, reason=str(error)))
             return
         run_phases(ledger, experiment.phases.items(), study)
-        results = experiment.results()
+        results = experiment.results
         write = partial(_write, experiment, results)
         yield Trained(write, totals(results.methods, _TOTALS), _mean_curve(results.curves))
 

@@ -1,14 +1,20 @@
 """When a model gives no answer, and why."""
 
-from collections.abc import Mapping, Sequence
-
-import numpy as np
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from evimood.datasets.tables import input_amounts
 from evimood.datasets.visits import VisitDataset
-from evimood.reporting.wording import listed
+from evimood.estimators.severity.out_of_distribution import Screening
 
+_SHORT_VISITS = 0.05
 _SHARE_OF_SHORT = 0.25  # of what the training corpus's short visits had
+
+
+def short_amounts(train: VisitDataset) -> dict[str, float]:
+    """By kind, the input that the shortest training visits had."""
+    return input_amounts(train.features, train.table).quantile(_SHORT_VISITS).dropna().to_dict()
 
 
 def too_little(
@@ -31,17 +37,25 @@ def too_little(
                     f"too little {modality.noun} ({amount:.2g} {modality.unit} found, "
                     f"{least:.2g} needed)"
                 )
-        nothing = f"the model reads {listed(kinds)}, and the input gives none of that"
+        nothing = f"the model reads {', '.join(kinds)}, and the input gives none of that"
         reasons.append(
             nothing if by_kind.isna().all() else "; ".join(dict.fromkeys(lacks.values())) or None
         )
     return reasons
 
 
-def too_far(is_far: Mapping[str, np.ndarray], position: int) -> str | None:
-    kinds = [kind for kind, by_visit in is_far.items() if by_visit[position]]
-    return (
-        f"the input is far from the training data in its {listed(kinds)} features"
-        if kinds
+def too_far(screening: Screening) -> list[str | None]:
+    """For each visit. One that has a modality near the training data is estimated from that."""
+    return [
+        f"the input is far from the training data in its {' and '.join(kinds)} features"
+        if has_nothing_near
+        and (kinds := [k for k, is_far in screening.is_far.items() if is_far[n]])
         else None
-    )
+        for n, has_nothing_near in enumerate(screening.has_nothing_near)
+    ]
+
+
+def by_reason(declined: Iterable[object]) -> dict[str, int]:
+    """How many visits were declined for each reason, whatever their amounts."""
+    reasons = (re.sub(r" \([^)]* needed\)", "", why) for why in declined if isinstance(why, str))
+    return dict(Counter(reasons).most_common())
