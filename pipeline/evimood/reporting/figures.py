@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import wraps
 from itertools import cycle
 from typing import Any, ParamSpec
@@ -23,7 +23,8 @@ Points = Sequence[Any]  # the x values, then the y values
 # Okabe and Ito's colours, which colour-blind readers can tell apart; markers differ as well.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9")
 _BLUE, _VERMILION = _COLOURS[:2]
-_GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 0.9, "linestyle": "--", "zorder": 0}
+_GREY = "#777777"
+_GUIDE: dict[str, Any] = {"color": _GREY, "linewidth": 0.9, "linestyle": "--", "zorder": 0}
 _WIDTH = 3.9
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -99,17 +100,22 @@ def lines(
 
 @_svg
 def forest(
-    title: str, figures: Mapping[str, Any], xlabel: str, reference: float | None = None
+    title: str,
+    figures: Mapping[str, Any],
+    xlabel: str,
+    reference: float | None = None,
+    muted: Collection[str] = (),
 ) -> Axes:
-    """A point for each name, with its interval if it has one."""
+    """A point for each name, with its interval if it has one. `muted` names the baselines."""
     axes = _axes(title, 1.05 + 0.24 * max(len(figures), 3), xlabel=xlabel)
-    for row, figure in enumerate(figures.values()):
+    for row, (name, figure) in enumerate(figures.items()):
         value, *bounds = np.atleast_1d(np.array(figure, float))
-        axes.plot(bounds, [row] * len(bounds), color=_BLUE)
-        axes.plot(value, row, "o", color=_BLUE, ms=5)
+        colour, marker = (_GREY, "s") if name in muted else (_BLUE, "o")
+        axes.plot(bounds, [row] * len(bounds), color=colour)
+        axes.plot(value, row, marker, color=colour, ms=5)
     if reference is not None:
         axes.axvline(reference, **_GUIDE)
-    axes.set_yticks(range(len(figures)), list(map(_short, figures)))
+    axes.set_yticks(range(len(figures)), [_short(name, 28) for name in figures])
     axes.set_ylim(len(figures) - 0.5, -0.5)
     axes.locator_params(axis="x", nbins=4)
     return axes
