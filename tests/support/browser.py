@@ -3,7 +3,7 @@
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urldefrag
+from urllib.parse import unquote, urldefrag
 from urllib.request import url2pathname
 
 import pytest
@@ -32,6 +32,30 @@ def checked_page(browser, path, width=1280):
         page.on(event, faults.append)
     page.on("request", lambda request: request.url == path.as_uri() or faults.append(request))
     page.goto(path.as_uri())
+    with unfolded(page):
+        _check(page, width)
+    yield page
+    assert not faults
+
+
+@contextmanager
+def unfolded(page):
+    """With every folded section open, and afterwards as it was."""
+    closed = page.evaluate_handle("[...document.querySelectorAll('details:not([open])')]")
+    closed.evaluate("all => all.forEach(fold => fold.open = true)")
+    settle(page)
+    yield
+    closed.evaluate("all => all.forEach(fold => fold.open = false)")
+
+
+def settle(page):
+    """Waits until the tables have pinned their columns."""
+    page.evaluate(
+        "async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame) }"
+    )
+
+
+def _check(page, width):
     sizes = page.eval_on_selector_all(
         ".panels > svg", "all => all.map(s => [s.clientWidth, s.querySelectorAll('path').length])"
     )
@@ -41,6 +65,4 @@ def checked_page(browser, path, width=1280):
         address, anchor = urldefrag(link)
         target = Path(url2pathname(address.removeprefix("file://")))
         assert target.is_file(), link
-        assert not anchor or f'id="{anchor}"' in target.read_text(encoding="utf-8")
-    yield page
-    assert not faults
+        assert not anchor or f'id="{unquote(anchor)}"' in target.read_text(encoding="utf-8"), link

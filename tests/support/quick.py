@@ -37,9 +37,10 @@ SLOW = (
     "reporting/test_speakers.py",
     "study/test_refreshing.py::test_the_released_pipeline",
     "test_quick_tier.py",
-    # These need a server, a browser or real recordings.
+    # These need a server, a browser, TeX or real recordings.
     "runtime/test_pool.py::test_a_dask_scheduler",
     "reporting/test_pages.py",
+    "reporting/test_latex.py",
     "corpora/test_real_speech.py",
     "test_real_data.py",
 )

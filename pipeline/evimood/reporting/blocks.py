@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from evimood.reporting.panels import Panel
 from evimood.reporting.wording import number, with_bounds
 from evimood.statistics.bootstrap import Estimate
 
@@ -66,7 +67,7 @@ class Figure:
     name: str
     title: str
     caption: str
-    panels: Sequence[str]  # SVG
+    panels: Sequence[Panel]
 
 
 @dataclass(frozen=True)

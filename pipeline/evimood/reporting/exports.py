@@ -1,45 +1,49 @@
-"""Tables as CSV and LaTeX, and figures as SVG, for a paper."""
+"""Tables as CSV and LaTeX, and figures as PDF and SVG, for a paper."""
 
 import csv
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from evimood.reporting.blocks import Block, Cell, Figure, Table, flattened
+from evimood.reporting.blocks import Block, Cell, Column, Figure, Table
+from evimood.reporting.escaping import latex_file, latex_text
+from evimood.reporting.panels import as_pdf
+from evimood.reporting.scopes import Scope, scoped
 from evimood.statistics.bootstrap import Estimate
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LONGEST_FLOAT = 40  # rows; a longer table runs over pages
 _WIDEST = 95  # characters; a wider table has its cells wrapped
-_LATEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    **{sign: f"{{{sign}}}" for sign in "[]*"},  # after \\ these would be read as its options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "−": "$-$",
-    "–": "--",
-    "²": "$^2$",
-    "\u00a0": "~",
-    "\n": " ",
-    "\r": " ",
-}
 
 
-def export(blocks: Iterable[Block], folder: Path) -> None:
-    for name in "tables", "figures":
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    for block in flattened(blocks):
+def export(blocks: Iterable[Block], folder: Path, corpus: str = "") -> None:
+    """The blocks are one page's. Give `corpus` if they are all of one that no heading names."""
+    tables, figures = folder / "tables", folder / "figures"
+    for subfolder in tables, figures:
+        subfolder.mkdir(parents=True, exist_ok=True)
+    for block, scope in scoped(blocks, Scope("Corpus", corpus) if corpus else None):
+        title = f"{scope}: {block.title}" if scope else block.title
         if isinstance(block, Table):
-            write_csv(block, folder / "tables" / f"{block.name}.csv")
-            (folder / "tables" / f"{block.name}.tex").write_text(as_latex(block), encoding="utf-8")
-        elif isinstance(block, Figure):
+            write_csv(_with_scope_column(block, scope), tables / f"{block.name}.csv")
+            latex = as_latex(replace(block, title=title))
+            (tables / f"{block.name}.tex").write_text(latex, encoding="utf-8")
+        elif block.panels:
+            (figures / f"{block.name}.pdf").write_bytes(as_pdf(title, block.panels))
             for name, panel in zip(panel_names(block), block.panels, strict=True):
-                (folder / "figures" / name).write_text(panel, encoding="utf-8")
+                svg = panel.titled_svg(title) if scope else panel.svg
+                (figures / name).write_text(svg, encoding="utf-8")
+
+
+def _with_scope_column(table: Table, scope: Scope | None) -> Table:
+    """It comes last, so no other column moves. A table across corpora has them in its title."""
+    heading = scope.kind if scope and scope.kind else "About"
+    titles = {column.title for column in table.columns}
+    if heading in titles or (not scope and not titles.isdisjoint(["Corpus", "Order"])):
+        return table
+    rows = [[*row, scope.name if scope else table.title] for row in table.rows]
+    return replace(table, columns=[*table.columns, Column(heading, None)], rows=rows)
 
 
 def panel_names(figure: Figure) -> list[str]:
@@ -95,7 +99,10 @@ class _Style(NamedTuple):
 def as_latex(table: Table) -> str:
     """Needs the packages booktabs and, for a long table, longtable."""
     caption = latex_text(re.sub(r"\*\*|`", "", f"{table.title}. {table.caption}"))
-    heading = rf"\caption{{{caption}}}\label{{tab:{table.name}}}"
+    # A list of tables is read before this file's stand-ins for letters are.
+    in_list = latex_text(table.title).encode("ascii", "replace").decode()
+    short = "" if caption.isascii() else f"[{in_list}]"
+    heading = rf"\caption{short}{{{caption}}}\label{{tab:{table.name}}}"
     rows = [
         [column.title for column in table.columns],
         *([c.show(cell) for c, cell in zip(table.columns, row, strict=True)] for row in table.rows),
@@ -114,7 +121,7 @@ def as_latex(table: Table) -> str:
     else:
         tabular = [rf"\begin{{tabular}}{{{layout}}}", *top, *rest, r"\end{tabular}"]
         parts = [r"\begin{table}", rf"\centering{size}", heading, *tabular, r"\end{table}"]
-    return "\n".join(parts) + "\n"
+    return latex_file("\n".join(parts) + "\n")
 
 
 def _is_too_wide(columns: list[tuple[str, ...]]) -> bool:
@@ -139,7 +146,3 @@ def _wrapped(columns: list[tuple[str, ...]]) -> _Style:
         row_end=r" \tabularnewline",  # \raggedright takes over \\
         lines_a_row=3,
     )
-
-
-def latex_text(text: str) -> str:
-    return text.translate(str.maketrans(_LATEX))

@@ -1,13 +1,10 @@
-"""Charts as SVG. Their text stays text, so the browser draws any script."""
+"""The kinds of chart. Each function draws one panel of a figure."""
 
-import io
-import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import wraps
 from itertools import cycle
 from typing import Any, ParamSpec
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -15,6 +12,7 @@ from matplotlib.figure import Figure
 from scipy.special import gammaln
 
 from evimood.evaluation.severity.results import Density
+from evimood.reporting.panels import Panel, chart_style
 from evimood.settings.scales import Scale
 
 Arguments = ParamSpec("Arguments")
@@ -26,32 +24,15 @@ _BLUE, _VERMILION = _COLOURS[:2]
 _GREY = "#777777"
 _GUIDE: dict[str, Any] = {"color": _GREY, "linewidth": 0.9, "linestyle": "--", "zorder": 0}
 _WIDTH = 3.9
-_STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "evimood",
-    "font.size": 9.5,
-    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
-    "axes.titlesize": 10.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "legend.fontsize": 8.5,
-    "legend.columnspacing": 1,
-    "text.parse_math": False,
-}
 
 
-def _svg(draw: Callable[Arguments, Axes]) -> Callable[Arguments, str]:
+def _panel(draw: Callable[Arguments, Axes]) -> Callable[Arguments, Panel]:
     @wraps(draw)
-    def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
-        text = io.StringIO()
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+    def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Panel:
+        with chart_style():
             figure = draw(*args, **kwargs).get_figure(root=True)
             assert figure is not None
-            blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-            figure.savefig(text, format="svg", metadata=blank)
-        return text.getvalue()[text.getvalue().index("<svg") :]
+            return Panel.from_drawing(figure)
 
     return render
 
@@ -74,7 +55,7 @@ def _short(name: str, most: int = 22) -> str:
     return name if len(name) <= most else f"{name[: most - 1]}…"
 
 
-@_svg
+@_panel
 def lines(
     title: str,
     series: Mapping[str, Points],
@@ -98,7 +79,7 @@ def lines(
     return axes
 
 
-@_svg
+@_panel
 def forest(
     title: str,
     figures: Mapping[str, Any],
@@ -121,7 +102,7 @@ def forest(
     return axes
 
 
-@_svg
+@_panel
 def bars(title: str, shares: Mapping[str, float], xlabel: str) -> Axes:
     axes = _axes(title, 1.05 + 0.26 * max(len(shares), 3), xlabel=xlabel, xlim=(0, 112))
     drawn = axes.barh(list(shares), [100 * share for share in shares.values()], color=_BLUE)
@@ -130,7 +111,7 @@ def bars(title: str, shares: Mapping[str, float], xlabel: str) -> Axes:
     return axes
 
 
-@_svg
+@_panel
 def histograms(title: str, groups: Mapping[str, np.ndarray], scale: Scale) -> Axes:
     axes = _axes(title, 2.9, xlabel=scale.title, ylabel="Visits")
     span = scale.high - scale.low
@@ -149,7 +130,7 @@ def histograms(title: str, groups: Mapping[str, np.ndarray], scale: Scale) -> Ax
     return axes
 
 
-@_svg
+@_panel
 def estimates_against_scores(title: str, rows: pd.DataFrame, scale: Scale) -> Axes:
     axes = _axes(title, 3.5)
     bounds = (scale.low, scale.high)
@@ -167,7 +148,7 @@ def estimates_against_scores(title: str, rows: pd.DataFrame, scale: Scale) -> Ax
     return axes
 
 
-@_svg
+@_panel
 def density(title: str, case: Density, scale: Scale) -> Axes:
     axes = _axes(title, 2.4, xlabel=scale.title, ylabel="Density", xlim=(scale.low, scale.high))
     x, degrees = np.linspace(scale.low, scale.high, 200), case.degrees
@@ -181,7 +162,7 @@ def density(title: str, case: Density, scale: Scale) -> Axes:
     return axes
 
 
-@_svg
+@_panel
 def stage_matrix(title: str, matrix: Sequence[Sequence[float]], domains: Sequence[str]) -> Axes:
     count = len(domains)
     axes = _axes(title, 1.6 + 0.33 * max(count, 3), xlabel="Tested on", ylabel="After stage")

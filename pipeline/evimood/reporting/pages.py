@@ -11,12 +11,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from evimood.reporting.blocks import Block, Cell, Column, Table, flattened
+from evimood.reporting.downloads import Downloads
 from evimood.reporting.exports import panel_names
 from evimood.statistics.bootstrap import Estimate
 
 _TEMPLATES = Path(__file__).parent / "templates"
 LONGEST_WHOLE, ROWS_SHOWN = 60, 20  # a longer table is shown that many rows at a time
+_SCRIPTS = ("tables.js", "downloads.js", "folds.js")
 _LONGEST_NAME = 32
+_MOST_NAMING_COLUMNS = 3
 MOST_ROWS = 12_000  # that a page carries in all; the CSV files have every one
 
 
@@ -26,8 +29,12 @@ def render(
     links: Mapping[str, str],
     exports: str,
     synthetic: Sequence[str] = (),
+    folder: Path | None = None,
 ) -> str:
-    """`exports` is the folder of its tables and figures, relative to the page."""
+    """`exports` is the folder of its tables and figures, relative to the page.
+
+    Given the page's own `folder`, it carries copies of those files, so that its links download.
+    """
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -36,14 +43,21 @@ def render(
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters.update(prose=_prose, shown=_shown, styles=_styles, panel_names=panel_names)
-    script = (_TEMPLATES / "tables.js").read_text(encoding="utf-8")
+    environment.filters.update(
+        prose=_prose,
+        shown=_shown,
+        styles=_styles,
+        naming_columns=_naming_columns,
+        panel_names=panel_names,
+    )
+    script = "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     rows = sum(len(block.rows) for block in flattened(blocks) if isinstance(block, Table))
     return environment.get_template("page.html").render(
         title=title,
         blocks=blocks,
         links=links,
         exports=exports,
+        downloads=Downloads(blocks, folder / exports if folder else None),
         synthetic=synthetic,
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -51,6 +65,19 @@ def render(
         longest_whole=LONGEST_WHOLE,
         share_carried=min(1, MOST_ROWS / max(rows, 1)),
         version=version("evimood"),
+    )
+
+
+def _naming_columns(table: Table) -> int:
+    """How many of the first columns it takes to tell the rows apart. They stay in view."""
+    first = table.columns[:_MOST_NAMING_COLUMNS]
+    for count, column in enumerate(first, 1):
+        if count > 1 and (column.digits or column.is_share):  # a measure names nothing
+            break
+        if len({tuple(row[:count]) for row in table.rows}) == len(table.rows):
+            return count
+    return next(
+        (n for n, column in enumerate(first) if n and column.digits is not None), len(first)
     )
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from evimood.reporting import overview
 from evimood.reporting.blocks import Block
+from evimood.reporting.escaping import latex_file
 from evimood.reporting.exports import export
 from evimood.reporting.methods_text import bibliography, methods_text
 from evimood.reporting.pages import render
@@ -31,9 +32,10 @@ def write_reports(study: Study, folder: Path) -> None:
         list(sequential.blocks(stored.orders, stored.analyses)),
     ]
     paper, methods = folder / "paper", methods_text(stored)
-    export((block for blocks in pages for block in blocks), paper)
-    write_text(paper / "methods.tex", methods.as_latex())
+    paper.mkdir(parents=True, exist_ok=True)
+    write_text(paper / "methods.tex", latex_file(methods.as_latex()))
     write_text(paper / "references.bib", bibliography(methods))
     write_json(paper / "provenance.json", provenance(stored).model_dump(mode="json"))
     for (title, name), blocks in zip(LINKS.items(), pages, strict=True):
-        write_text(folder / name, render(title, blocks, LINKS, "paper", stored.synthetic))
+        export(blocks, paper)
+        write_text(folder / name, render(title, blocks, LINKS, "paper", stored.synthetic, folder))

@@ -1,6 +1,34 @@
 // Sorts every table by the column that is clicked, and pages through the long ones.
+// The columns that name a row stay in view when a table scrolls sideways.
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 const asNumber = (cell) => parseFloat(cell.replace("−", "-").replaceAll(",", ""));
+
+const MOST_PINNED = 0.6; // of the visible width
+
+const pin = (figure) => {
+  const frame = figure.querySelector(".scroll");
+  const rows = [...figure.querySelectorAll("tr")];
+  const columns = [...rows[0].cells].slice(0, figure.dataset.namingColumns)
+    .map((_, n) => rows.map((row) => row.cells[n]));
+  for (const cell of columns.flat()) delete cell.dataset.pinned;
+  if (frame.scrollWidth <= frame.clientWidth) return;
+
+  // Narrow columns keep their width. The others share what is left, and wrap.
+  const widths = columns.map(([header]) => Math.ceil(header.getBoundingClientRect().width));
+  let room = frame.clientWidth * MOST_PINNED;
+  [...widths.keys()].sort((a, b) => widths[a] - widths[b]).forEach((n, done) => {
+    widths[n] = Math.min(widths[n], Math.floor(room / (widths.length - done)));
+    room -= widths[n];
+  });
+  let left = 0;
+  columns.forEach((cells, n) => {
+    for (const cell of cells) {
+      cell.dataset.pinned = n === columns.length - 1 ? "last" : "";
+      cell.style.cssText = `--left: ${left}px; --width: ${widths[n]}px`;
+    }
+    left += widths[n];
+  });
+};
 
 for (const figure of document.querySelectorAll("figure.table")) {
   const body = figure.querySelector("tbody");
@@ -28,7 +56,14 @@ for (const figure of document.querySelectorAll("figure.table")) {
       const first = shown.length && page * size + 1;
       figure.querySelector("output").value = `Rows ${first} to ${page * size + shown.length} of ${kept.length}`;
     }
+    pin(figure);
   };
+
+  // Also when its fold is opened. Pinning changes the height, which an observer may not do at once.
+  let width = 0;
+  new ResizeObserver(() => {
+    if (width !== (width = figure.clientWidth)) requestAnimationFrame(() => pin(figure));
+  }).observe(figure);
 
   headers.forEach((header, n) => header.addEventListener("click", () => {
     const sign = header.ariaSort === "ascending" ? -1 : 1;
