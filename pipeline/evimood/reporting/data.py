@@ -9,7 +9,7 @@ import pandas as pd
 from evimood.extraction.published import Features
 from evimood.extractors.entries import STATUSES
 from evimood.media.participant import NAMES_FOLLOW
-from evimood.reporting import figures
+from evimood.reporting import corpus_description, figures
 from evimood.reporting.blocks import Block, Cell, Column, Figure, Heading, Table, count, share, text
 from evimood.reporting.speakers import speakers_table
 from evimood.reporting.wording import counted, listed
@@ -25,7 +25,11 @@ class CorpusReport:
     def __init__(self, features: Features) -> None:
         self.features, self.name = features, features.name
         self.manifest, self.quality = features.manifest, features.quality
-        self.outcome = "score" if self.manifest.score.notna().any() else "label"
+        self.outcome = corpus_description.outcome_of(self.manifest)
+        self.noun = corpus_description.noun_of(self.manifest)
+        self.label_meaning = corpus_description.label_meaning(features)
+        self.description = corpus_description.description(features)
+        self.has_gender = bool(self.manifest.gender.notna().any())
 
     @cached_property
     def recordings(self) -> pd.DataFrame:
