@@ -37,8 +37,11 @@ SLOW = (
     "reporting/test_speakers.py",
     "study/test_refreshing.py::test_the_released_pipeline",
     "test_quick_tier.py",
+    # This simulates hundreds of corpora.
+    "reporting/test_shortcuts.py::test_noise_seldom",
     # These need a server, a browser, TeX or real recordings.
     "runtime/test_pool.py::test_a_dask_scheduler",
+    "reporting/test_data_page.py::test_the_pages_give",
     "reporting/test_pages.py",
     "reporting/test_latex.py",
     "corpora/test_real_speech.py",

@@ -3,8 +3,9 @@
 import pandas as pd
 
 from evimood.extraction.published import Features
+from evimood.extractors import reasons
 
-_NO_TRACK = ("no sound track", "no video track")
+_NO_TRACK = (reasons.NO_SOUND_TRACK(), reasons.NO_VIDEO_TRACK())
 
 
 def visit_table(features: Features, by_recording: bool = False) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from evimood.corpora.manifest import Recording
 from evimood.corpora.speech import Speech
 from evimood.extraction.running import Result
+from evimood.extractors import reasons
 from evimood.extractors.base import InputType
 from evimood.media.probing import stated_seconds
 
@@ -47,5 +48,5 @@ def _with_coverage(result: Result, seconds: float | None) -> Result:
     share_tracked = covered * (outcome.share_tracked or 0)
     return with_warning(
         replace(result, outcome=replace(outcome, seconds=seconds, share_tracked=share_tracked)),
-        f"the OpenFace file covers {covered:.0%} of the recording's {seconds:.0f} s",
+        reasons.PARTLY_COVERED(share=covered, seconds=seconds),
     )

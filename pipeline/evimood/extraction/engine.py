@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Self
 
 from evimood.corpora.manifest import Corpus
+from evimood.corpora.published import PublishedFolder
 from evimood.corpora.speech import Speech
 from evimood.errors import raise_problems
 from evimood.extraction.agreement import agreement
 from evimood.extraction.caveats import with_caveats, with_warning
+from evimood.extraction.findings import Finding, examples, findings_of, trouble_counts
 from evimood.extraction.planning import Plan
+from evimood.extraction.published import Features
 from evimood.extraction.publishing import (
     copy_features,
     first_fingerprints,
@@ -18,6 +21,8 @@ from evimood.extraction.publishing import (
     write_features,
 )
 from evimood.extraction.running import Planned, Result, Results, fulfil, tally
+from evimood.extraction.scarcity import with_scarcity
+from evimood.extractors import reasons
 from evimood.extractors.columns import Columns, KindDescription
 from evimood.extractors.entries import Outcome, stored_outcome
 from evimood.extractors.registry import Registry, listed_kinds, require_known
@@ -26,7 +31,7 @@ from evimood.runtime.digests import content_digests
 from evimood.runtime.layout import Study
 from evimood.runtime.progress import say
 
-_NOT_YET = Outcome("absent", "not extracted yet")
+_NOT_YET = Outcome("absent", reasons.NOT_EXTRACTED())
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Extracted:
 
     def write(self, folder: Path, replacing: Path | None = None) -> None:
         if self.corpus.published:
-            return copy_features(self.corpus, self.corpus.published, folder)
+            return copy_features(self.corpus, self.corpus.published, self.results, folder)
         earlier = first_fingerprints(replacing) if replacing else {}
         write_features(
             self.corpus,
@@ -50,6 +55,11 @@ class Extracted:
             earlier,
             self.descriptions,
         )
+
+    @property
+    def findings(self) -> list[Finding]:
+        outcomes = ((key, result.outcome) for key, result in self.results.items())
+        return findings_of((*key, o.status, o.reason) for key, o in outcomes if o.reason)
 
     def without_words(self) -> Self:
         """With no transcript, text or speaker's name."""
@@ -64,23 +74,22 @@ class Extraction:
     registry: Registry
     before_work: Callable[[list[Path]], None] = lambda entries: None
     expected_columns: Mapping[str, Columns] = field(default_factory=dict)  # a model's, by kind
+    says_doubts: bool = False  # `predict` has them in its answers instead
 
     @classmethod
     def of(cls, study: Study, before_work: Callable[[list[Path]], None]) -> Self:
         """With the study's settings. `before_work` hears of the entries about to be used."""
-        return cls(study, Registry(study), before_work)
+        return cls(study, Registry(study), before_work, says_doubts=True)
 
     def run(self, corpora: Sequence[Corpus], kinds: str | Sequence[str] = ()) -> list[Extracted]:
         """By default every kind. Of the others, what the store already has is included."""
         known = dict.fromkeys([*self.registry.kinds, *(k for c in corpora for k in c.kinds)])
         require_known("kinds", named := listed_kinds(kinds), known)
         raw = iter(self._extract([c for c in corpora if not c.published], named or known))
-        return [
-            Extracted(corpus, published_results(corpus, folder))
-            if (folder := corpus.published)
-            else next(raw)
-            for corpus in corpora
-        ]
+        extracted = [_taken_over(c, c.published) if c.published else next(raw) for c in corpora]
+        for of_corpus in extracted if self.says_doubts else ():
+            _say_doubts(of_corpus)
+        return extracted
 
     def _extract(self, corpora: Sequence[Corpus], kinds: Collection[str]) -> list[Extracted]:
         paths = [path for corpus in corpora for path in corpus.paths]
@@ -139,6 +148,9 @@ class Extraction:
                     by_kind[kind] = with_warning(by_kind[kind], transcript.reason)
             noted = with_caveats(by_kind, corpus.inputs, recording, plan.speech[name])
             results |= {(name, kind): result for kind, result in noted.items()}
+        modalities = {k: e.traits.modality for k, e in plan.extractors.items() if e.traits.modality}
+        modalities |= {kind: description.modality for kind, description in descriptions.items()}
+        results = with_scarcity(results, corpus.recordings, modalities)
         corpus = replace(corpus, notes=[*corpus.notes, *notes])
         return Extracted(corpus, results, transcripts, plan.speech, descriptions)
 
@@ -150,6 +162,22 @@ def require_some_success(extracted: Sequence[Extracted]) -> None:
         raise_problems(
             "No recording gave any features", [f"{name}: {why}." for name, why in failed.items()]
         )
+
+
+def _taken_over(corpus: Corpus, source: PublishedFolder) -> Extracted:
+    """An earlier Evimood may have published it with no warnings of too little input."""
+    results, modalities = published_results(corpus, source), Features(source.folder).modalities
+    return Extracted(corpus, with_scarcity(results, corpus.recordings, modalities))
+
+
+def _say_doubts(extracted: Extracted) -> None:
+    """The stage lists the failures."""
+    findings = [finding for finding in extracted.findings if finding.state != "failed"]
+    if counts := trouble_counts(findings):
+        name, states = extracted.corpus.name, " and ".join(f"{n} {s}" for s, n in counts.items())
+        say(f"To check in {name}: {states}. All are in features/{name}/quality.parquet.")
+        for example in examples(findings):
+            say(f"  {example}")
 
 
 def _if_wanted(item: Planned, is_wanted: bool) -> Planned:

@@ -76,7 +76,9 @@ def write_features(
     _write_dataset(transcribed, folder / TRANSCRIPTS, None)
 
 
-def copy_features(corpus: Corpus, source: PublishedFolder, folder: Path) -> None:
+def copy_features(
+    corpus: Corpus, source: PublishedFolder, results: Mapping[tuple[str, str], Result], folder: Path
+) -> None:
     """Into a new folder, for the format `features`. Its settings can change labels and splits."""
     folder.mkdir(parents=True)
     manifest = pq.read_table(source.folder / MANIFEST)
@@ -89,7 +91,11 @@ def copy_features(corpus: Corpus, source: PublishedFolder, folder: Path) -> None
         manifest = manifest.set_column(manifest.schema.get_field_index(name), name, column)
     about = replace(_about(corpus), format=source.about.format)
     pq.write_table(manifest.replace_schema_metadata(_manifest_metadata(about)), folder / MANIFEST)
-    pq.write_table(_published_quality(corpus, source), folder / QUALITY)
+    quality = _published_quality(corpus, source)
+    keys = zip(quality["recording"].to_pylist(), quality["kind"].to_pylist(), strict=True)
+    reasons = pa.array([results[key].outcome.reason for key in keys], pa.string())
+    quality = quality.set_column(quality.schema.get_field_index("reason"), "reason", reasons)
+    pq.write_table(quality, folder / QUALITY)
     shards = [shard for name in (*corpus.kinds, TRANSCRIPTS) for shard in source.shards(name)]
     for file in *source.folder.glob(SPEAKERS), *shards:
         copy = folder / file.relative_to(source.folder)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evimood.corpora.problems import Problem
+from evimood.extractors import reasons
 from evimood.extractors.base import InputType
 from evimood.extractors.entries import Outcome, stored_outcome
 from evimood.extractors.requests import Request
@@ -86,7 +87,8 @@ def _failure(request: Request, error: TaskError | None) -> Result:
     names = "".join(f"{source.name}: " for source in request.input.sources[:1])
     if error and not error.is_transient:
         return Result(Outcome("failed", f"{names}{error}"))
-    return Result(Outcome("failed", f"{names}{error}. It will be tried again"), is_transient=True)
+    reason = reasons.INTERRUPTED(cause=f"{names}{error}")
+    return Result(Outcome("failed", reason), is_transient=True)
 
 
 def _examined(

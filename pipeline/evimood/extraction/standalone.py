@@ -29,6 +29,7 @@ from evimood.extraction.loose_outputs import Output
 from evimood.extraction.loose_study import loose_study
 from evimood.extraction.planning import plan_request
 from evimood.extraction.running import Planned, Result, fulfil, tally
+from evimood.extraction.scarcity import with_scarcity
 from evimood.extractors.base import InputType
 from evimood.extractors.entries import Outcome, Status
 from evimood.extractors.registry import (
@@ -258,7 +259,11 @@ def _reported(file: _File, output: Output, result: Result) -> Extracted:
     kind, planned, outcome = output.kind, output.planned, result.outcome
     if isinstance(planned, Request):
         inputs = {kind: planned.extractor.input}
-        outcome = with_caveats({kind: result}, inputs, file.recording, file.speech)[kind].outcome
+        result = with_caveats({kind: result}, inputs, file.recording, file.speech)[kind]
+        if modality := planned.extractor.traits.modality:
+            key = file.recording.recording, kind
+            result = with_scarcity({key: result}, [file.recording], {kind: modality})[key]
+        outcome = result.outcome
     if outcome.status == "failed":
         name = "" if output.file.name in str(outcome.reason) else f"{output.file.name}: "
         say(f"Failed ({output.kind}): {name}{outcome.reason}.")

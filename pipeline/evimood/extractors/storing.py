@@ -7,12 +7,11 @@ from typing import Self
 import pyarrow as pa
 
 from evimood.errors import EvimoodError
+from evimood.extractors import reasons
 from evimood.extractors.base import Extractor, ParticipantInput, Rows, parts_of
 from evimood.extractors.built_in import BuiltIn
 from evimood.extractors.entries import FeatureWriter, remembering_damage, writing
 from evimood.extractors.requests import Request
-
-_INFINITIES = "some values were infinite, and are stored as missing"
 
 
 class Entry:
@@ -47,9 +46,9 @@ class Entry:
     ) -> None:
         """`face` has a row for each frame, so rows alone do not show that a face was seen."""
         if not frames:
-            return self._writer.finish("no video track")
+            return self._writer.finish(reasons.NO_VIDEO_TRACK())
         warning = "; ".join(filter(None, [warning, *self._warnings])) or None
-        lack = "no face found" if not tracked else None if self.rows else "it gave no rows"
+        lack = reasons.NO_FACE() if not tracked else None if self.rows else reasons.NO_ROWS()
         share = tracked / frames
         self._writer.finish(
             lack and ": ".join(filter(None, [lack, warning])),
@@ -67,7 +66,7 @@ class Entry:
             if (batch := checker.batch(part)) is not None:
                 self._writer.add_batch(batch)
         self._writer.columns = checker.summary(unused) if self.rows else None
-        self._warnings += [_INFINITIES] * checker.has_infinities
+        self._warnings += [reasons.INFINITIES()] * checker.has_infinities
 
 
 class Entries:

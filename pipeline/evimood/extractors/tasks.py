@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from evimood.extractors import reasons
 from evimood.extractors.base import ParticipantInput, Rows, Words
 from evimood.extractors.built_in import BuiltIn
 from evimood.extractors.requests import Input, Request
 from evimood.extractors.storing import Entries
 from evimood.runtime.worker import Context
-
-_NO_WORDS = "no words of the participant"
 
 
 class ImportedFiles(ParticipantInput):
@@ -34,14 +33,14 @@ def from_audio(context: Context, requests: list[Request]) -> None:
         open_speech(request, context.report) as speech,
     ):
         if speech is None:
-            return entry.finish("no sound track")
+            return entry.finish(reasons.NO_SOUND_TRACK())
         if speech.seconds:
             entry.add(extractor.extract(speech.audio), speech.recording_seconds)
             entry.warn_of(speech.audio)
         kept = speech.seconds if entry.rows else 0.0
         if isinstance(extractor, BuiltIn):
             kept = extractor.seconds_kept(entry.rows, kept)
-        if_empty = "it gave no rows" if speech.seconds else "no speech found"
+        if_empty = reasons.NO_ROWS() if speech.seconds else reasons.NO_SPEECH()
         entry.finish(if_empty, seconds=speech.recording_seconds, seconds_kept=kept)
 
 
@@ -57,7 +56,7 @@ def from_words(context: Context, requests: list[Request]) -> None:
                     entry.add(_next_result(results))
                     entry.warn_of(words)
                 is_plugins_choice = has_words and request.extractor.is_plugin
-                entry.finish("it gave no rows" if is_plugins_choice else _NO_WORDS)
+                entry.finish(reasons.NO_ROWS() if is_plugins_choice else reasons.NO_WORDS())
             context.report(done / len(requests))
 
 
@@ -80,7 +79,7 @@ def from_features(context: Context, requests: list[Request]) -> None:
         columns: Any = extractor.extract(files)
         entry.add(columns, unused=files.unused_columns)
         step = _usual_step(np.unique(columns["time"]), otherwise=1) if "time" in columns else None
-        entry.finish("every value is missing", seconds_kept=step and step * entry.rows)
+        entry.finish(reasons.NO_VALUES(), seconds_kept=step and step * entry.rows)
 
 
 def _next_result(results: Iterator[Rows]) -> Rows:

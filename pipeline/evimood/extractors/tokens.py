@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 from tokenizers import Tokenizer
 
+from evimood.extractors import reasons
 from evimood.extractors.base import Words
 from evimood.extractors.requests import Request
 from evimood.runtime.weights import MBERT
@@ -38,9 +39,9 @@ def tokenise(words: Words, weights: Path) -> Tokenised:
         for token, (start, end) in zip(ids, encoding.offsets, strict=True):
             (unread if token == unknown_id else read).append(sentence[start:end])
     share = _unknown_share("".join(read), "".join(unread))
-    cause = f"mBERT has no token for {share:.0%} of the text"
+    cause = reasons.UNKNOWN_TOKENS(share=share)
     if share > _MOST_UNKNOWN_SHARE:
-        remedy = "Check the text's encoding and script, or leave text out of `kinds`"
+        remedy = reasons.UNKNOWN_TOKENS.remedy
         return Tokenised([], damage=f"{cause}, so its embeddings would say nothing. {remedy}")
     return Tokenised(pieces, cause if share > _NOTED_UNKNOWN_SHARE else None)
 

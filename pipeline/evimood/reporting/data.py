@@ -1,23 +1,34 @@
 """data.html: who is in each corpus, what became of each recording, and what could mislead."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from evimood.extraction.findings import Finding, examples, findings_of, trouble_counts
 from evimood.extraction.published import Features
 from evimood.extractors.entries import STATUSES
-from evimood.media.participant import NAMES_FOLLOW
 from evimood.reporting import corpus_description, figures
-from evimood.reporting.blocks import Block, Cell, Column, Figure, Heading, Table, count, share, text
+from evimood.reporting.blocks import (
+    Block,
+    Cell,
+    Column,
+    Figure,
+    Heading,
+    Paragraph,
+    Table,
+    count,
+    share,
+    text,
+)
+from evimood.reporting.shortcuts import NOTABLE_CORRELATION, Shortcut, properties, shortcuts_of
 from evimood.reporting.speakers import speakers_table
 from evimood.reporting.wording import counted, listed
 from evimood.runtime.digests import digest
-from evimood.statistics.bootstrap import Estimate, resampled, with_interval
-from evimood.statistics.metrics import correlation
+from evimood.settings.scales import Scale
+from evimood.statistics.significance import ALPHA
 
-_NOTABLE_CORRELATION, _FEWEST_TO_CORRELATE = 0.2, 10
 _KEYS = ["subject", "visit"]
 
 
@@ -66,24 +77,14 @@ class CorpusReport:
         )
 
     @cached_property
-    def shortcuts(self) -> dict[str, tuple[int, Estimate | None]]:
-        """Spearman's correlation of each with the outcome, and the visits behind it."""
+    def shortcuts(self) -> list[Shortcut]:
         visits = self.visits.assign(female=self.visits.gender.map({"female": 1, "male": 0}))
-        titles = {
-            **{"seconds": "Length of the recordings", "speech": "Seconds of speech"},
-            **{"sentences": "Number of sentences", "count": "Number of recordings"},
-            **{"tracked": "Share of frames with a face", "female": "Being female", "age": "Age"},
-        }
-        correlations = {}
-        for column, title in titles.items():
-            known = visits.dropna(subset=[column, self.outcome])
-            ranks = known[[column, self.outcome]].rank()
-            if len(known) >= _FEWEST_TO_CORRELATE and (ranks.nunique() > 1).all():
-                draws = resampled(
-                    partial(correlation, *ranks.to_numpy(float).T), known.subject.to_numpy(str)
-                )
-                correlations[title] = len(known), with_interval(draws["correlation"])
-        return correlations
+        return shortcuts_of(visits, self.outcome, properties(self.noun))
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        rows = self.quality.dropna(subset="reason")[["recording", "kind", "status", "reason"]]
+        return findings_of(rows.itertuples(index=False))
 
     @property
     def fingerprint(self) -> str:
@@ -93,50 +94,86 @@ class CorpusReport:
 
     @property
     def concerns(self) -> Iterator[str]:
-        quality = self.quality
-        if failed := int((quality.status == "failed").sum()):
-            yield f"{counted(failed, 'extraction')} failed."
-        if flagged := quality[
-            (quality.status == "ok") & quality.reason.notna()
-        ].recording.nunique():
-            yield (
-                f"There is a warning about {counted(flagged, 'recording')}, such as a second face "
-                "or words with no known speaker: check that the participant is what was kept."
-            )
-        notable = [
-            title.lower()
-            for title, (_, rho) in self.shortcuts.items()
-            if rho and abs(rho.value) >= _NOTABLE_CORRELATION and rho.low * rho.high > 0
-        ]
-        if notable:
+        """Sentences. The count of troubled recordings comes before its examples."""
+        if trouble := self._trouble():
+            yield trouble
+            yield from (f"{self.noun.title()} {example}" for example in examples(self.findings))
+        if notable := [s.title.lower() for s in self.shortcuts if s.is_notable]:
             yield f"The {self.outcome} can be partly told from these alone: {listed(notable)}."
 
     def blocks(self) -> Iterator[Block]:
         yield Heading(self.name, f"data-{self.name}")
+        yield Paragraph(self.description)
+        if trouble := self._trouble():
+            where = "The table “Exclusions and warnings” says what to do about each."
+            yield Paragraph(f"{trouble} {where}", "warning")
         yield from (self._flow(), self._cohort())
+        if not self.has_gender:
+            yield self._without_gender()
         if self.outcome == "score" and (scale := self.features.scale):
-            scored = self.visits.dropna(subset="score")
-            yield Figure(
-                f"data-{self.name}-scores",
-                "Scores by split and gender",
-                "Groups that differ here make a test unrepresentative, or gender a shortcut. A "
-                "dashed grey line is the cut-off.",
-                [
-                    figures.histograms(title, groups or {"all": scored.score}, scale)
-                    for by, title in (("split", "By split"), ("gender", "By gender"))
-                    if (groups := dict(list(scored.groupby(by).score))) or by == "split"
-                ],
-            )
+            yield self._scores(scale)
         if self.shortcuts:
-            yield Table(
-                f"data-{self.name}-shortcuts",
-                "Possible shortcuts",
-                f"Spearman's correlation of each with the {self.outcome}, and its 95% interval. A "
-                "model can lean on one that is far from 0 without learning anything about mood.",
-                [text("Property"), count("Visits"), Column("Correlation")],
-                [[title, visits, rho] for title, (visits, rho) in self.shortcuts.items()],
-            )
+            yield self._shortcuts()
         yield from self._quality()
+
+    def _trouble(self) -> str | None:
+        counts = trouble_counts(self.findings)
+        states = [
+            f"{n:,} failed" if state == "failed" else f"{n:,} {'is' if n == 1 else 'are'} {state}"
+            for state, n in counts.items()
+        ]
+        return f"Of {counted(len(self.manifest), self.noun)}, {listed(states)}." if counts else None
+
+    def _without_gender(self) -> Paragraph:
+        how = (
+            "give the corpus's table a `gender` column, or name that column in "
+            f"`corpora.{self.name}.columns.gender`"
+            if self.features.about.format == "table"
+            else "list the corpus's files in a table (`format: table`) with a `gender` column"
+        )
+        return Paragraph(
+            f"**Fairness by gender was not checked**, since no gender was recorded. To check it, "
+            f"{how}."
+        )
+
+    def _scores(self, scale: Scale) -> Figure:
+        scored = self.visits.dropna(subset="score")
+        risks = {"split": "make a test unrepresentative", "gender": "make gender a shortcut"}
+        groups = {by: dict(list(scored.groupby(by).score)) for by in risks}
+        known = [by for by in risks if groups[by]]
+        sentences = [
+            f"Groups that differ here {', or '.join(risks[by] for by in known)}."
+            if known
+            else "How many visits have each score.",
+            *["A dashed grey line is the cut-off."] * (scale.cutoff is not None),
+        ]
+        panels = {f"By {by}": groups[by] for by in known} or {"All visits": {"all": scored.score}}
+        return Figure(
+            f"data-{self.name}-scores",
+            f"Scores by {listed(known)}" if known else "Scores",
+            " ".join(sentences),
+            [figures.histograms(title, scores, scale) for title, scores in panels.items()],
+        )
+
+    def _shortcuts(self) -> Table:
+        def reading(shortcut: Shortcut) -> str:
+            if shortcut.p is None:
+                return "Hardly varies"
+            return "Possible shortcut" if shortcut.is_notable else "No clear link"
+
+        return Table(
+            f"data-{self.name}-shortcuts",
+            "Possible shortcuts",
+            f"Spearman's correlation of each with the {self.outcome}, and its 95% interval. A "
+            "model can lean on one that is far from 0 without learning anything about mood. One "
+            f"is flagged if it is {NOTABLE_CORRELATION} or more from 0, and p is at most {ALPHA} "
+            "after Holm's correction for testing them all.",
+            [
+                *(text("Property"), count("Visits"), Column("Correlation")),
+                *(Column("Corrected p", 3), text("Reading")),
+            ],
+            [[s.title, s.visits, s.correlation, s.p, reading(s)] for s in self.shortcuts],
+        )
 
     def _flow(self) -> Table:
         with_outcome = self.visits.dropna(subset=self.outcome)
@@ -149,7 +186,7 @@ class CorpusReport:
             f"data-{self.name}-flow",
             "Participant flow",
             "A visit that lacks one kind of feature is predicted from the others.",
-            [text("Step"), count("Subjects"), count("Visits"), count("Recordings")],
+            [text("Step"), count("Subjects"), count("Visits"), count(f"{self.noun.title()}s")],
             [
                 [step, visits.subject.nunique(), len(visits), int(visits["count"].sum())]
                 for step, visits in steps.items()
@@ -171,7 +208,7 @@ class CorpusReport:
                 Column("SD of age", 1): people.age.std(),
                 Column("Mean score", 1): visits.score.mean(),
                 Column("SD of score", 1): visits.score.std(),
-                share("Depressed"): visits.label.mean(),
+                share("Label 1"): visits.label.mean(),
             }
 
         rows = {
@@ -179,39 +216,55 @@ class CorpusReport:
             for name, visits in [*self.visits.groupby("split"), ("all", self.visits)]
         }
         columns = [column for column, value in rows["all"].items() if pd.notna(value)]
-        scale = self.features.scale
+        scale, visits = self.features.scale, self.visits
+        personal = [name for name in ("gender", "age") if visits[name].notna().any()]
+        sentences = [
+            "Outcomes count visits.",
+            *[f"Each subject counts once for {listed(personal)}."] * bool(personal),
+        ]
+        if scale and self.outcome == "score":
+            sentences.append(f"Scores are {scale.title}.")
+        if visits.label.notna().any():
+            sentences.append(corpus_description.label_sentence(self.features))
         return Table(
             f"data-{self.name}-cohort",
             "Cohort",
-            "Gender and age count subjects; outcomes count "
-            f"visits.{f' Scores are {scale.title}.' if scale else ''}",
+            " ".join(sentences),
             [text("Split"), *columns],
             [[name, *(_cell(rows[name][column]) for column in columns)] for name in rows],
         )
 
+    def _kinds(self) -> Table:
+        quality = self.quality
+        is_doubtful = (quality.status == "ok") & quality.reason.notna()
+        states = [STATUSES[0], "doubtful", *STATUSES[1:]]
+        counts = pd.crosstab(quality.kind, quality.status.mask(is_doubtful, "doubtful"))
+        lack = "words" if self.noun == "text" else "speech, face or words"
+        return Table(
+            f"data-{self.name}-kinds",
+            f"{self.noun.title()}s by kind of feature",
+            f"Doubtful: used, but with a warning. Empty: no {lack} in it. Failed: missing, "
+            "damaged, or the participant's part is not known. Absent: not given. Filtered: left "
+            "out by a setting.",
+            [text("Kind"), *(count(state.title()) for state in states)],
+            _rows(counts.reindex(columns=states, fill_value=0).reset_index()),
+        )
+
     def _quality(self) -> Iterator[Table]:
-        quality, name = self.quality, f"data-{self.name}"
-        counts = pd.crosstab(quality.kind, quality.status).reindex(columns=STATUSES, fill_value=0)
-        yield Table(
-            f"{name}-kinds",
-            "Recordings by kind of feature",
-            "Empty: no speech, face or words in it. Failed: missing, damaged, or its speaker is "
-            "not known. Absent: no such file. Filtered: left out by a setting.",
-            [text("Kind"), *(count(status.title()) for status in STATUSES)],
-            _rows(counts.reset_index()),
-        )
-        problems = quality[quality.reason.notna()].sort_values(
-            "status", key=lambda status: status != "failed", kind="stable"
-        )
-        if len(problems):
-            # People's names stay out of a page that may be handed on.
-            problems = problems.assign(reason=problems.reason.str.partition(NAMES_FOLLOW)[0])
+        quality, name, noun = self.quality, f"data-{self.name}", self.noun
+        yield self._kinds()
+        if self.findings:
             yield Table(
                 f"{name}-exclusions",
                 "Exclusions and warnings",
-                "Every recording and kind that was not plainly extracted, with the reason.",
-                list(map(text, ("Recording", "Kind", "Status", "Reason"))),
-                _rows(problems[["recording", "kind", "status", "reason"]]),
+                f"Every {noun} that was not plainly extracted. Only the kinds named are affected, "
+                "and those of a doubtful one are still used in training and testing. After a "
+                "correction, `dvc repro` redoes only what changed.",
+                list(map(text, (noun.title(), "Kind", "Status", "Reason", "What to do"))),
+                [
+                    [f.recording, ", ".join(f.kinds), f.state, f.cause, f"{f.remedy}."]
+                    for f in self.findings
+                ],
             )
         if len(self.features.speakers):
             yield speakers_table(self.features)
@@ -226,11 +279,12 @@ class CorpusReport:
                 f"{name}-errata",
                 "Errata and notes",
                 caption,
-                [text("Note"), count("Recordings")],
+                [text("Note"), count(f"{noun.title()}s")],
                 notes,
             )
         columns = {
-            **{"recording": text("Recording"), "subject": text("Subject"), "split": text("Split")},
+            "recording": text(noun.title()),
+            **{"subject": text("Subject"), "split": text("Split")},
             **{"seconds": Column("Length, s", 1), "speech": Column("Speech kept, s", 1)},
             **{
                 "tracked": share("Face tracked"),
@@ -239,11 +293,17 @@ class CorpusReport:
             },
         }
         known = self.recordings[list(columns)].dropna(axis=1, how="all")
+        amounts = {
+            "speech": "the least speech",
+            "tracked": "the least tracked faces",
+            "sentences": "the fewest sentences",
+        }
+        least = listed(words for column, words in amounts.items() if column in known)
+        advice = f", and look first at {least}" * bool(amounts.keys() & set(known))
         yield Table(
             f"{name}-recordings",
-            "Each recording",
-            "Click a heading to sort, and look at the least speech and the least tracked faces "
-            "first.",
+            f"Each {noun}",
+            f"Click a heading to sort{advice}.",
             [columns[column] for column in known],
             _rows(known),
         )

@@ -1,6 +1,6 @@
 """Who speaks in each recording, and how the participant was told from the rest."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
@@ -10,7 +10,8 @@ from evimood.extractors.base import InputType
 from evimood.media.participant import SpeakerTotal, shares_of
 from evimood.media.transcripts.names import is_anonymous
 from evimood.reporting.blocks import Column, Table, count, share, text
-from evimood.reporting.wording import counted
+from evimood.reporting.corpus_description import noun_of
+from evimood.reporting.wording import counted, listed
 
 _SOURCES: dict[InputType, str] = {"audio": "Speech", "words": "Text"}
 _BASES = {
@@ -25,13 +26,24 @@ _BASES = {
 def selection_sentences(corpora: Sequence[Features]) -> Iterator[str]:
     """What was really done, for the methods text and the checklist."""
     for source, what in _SOURCES.items():
-        bases = Counter(basis for features in corpora for basis in _bases(features, source))
-        ways = [f"{_BASES[basis]} ({counted(n, 'recording')})" for basis, n in bases.most_common()]
+        bases: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for features in corpora:
+            for basis, n in _bases(features, source).value_counts().items():
+                bases[basis][noun_of(features.manifest)] += n
+        commonest = sorted(bases, key=lambda basis: -bases[basis].total())
+        ways = [f"{_BASES[basis]} ({_amounts(bases[basis])})" for basis in commonest]
         if ways:
             yield f"{what} was {', or '.join(ways)}."
-    unknown = sum(c.speakers.query("role == 'unknown'").recording.nunique() for c in corpora)
+    unknown: Counter[str] = Counter()
+    for features in corpora:
+        if n := features.speakers.query("role == 'unknown'").recording.nunique():
+            unknown[noun_of(features.manifest)] += n
     if unknown:
-        yield f"Passages with no known speaker were left out of {counted(unknown, 'recording')}."
+        yield f"Passages with no known speaker were left out of {_amounts(unknown)}."
+
+
+def _amounts(by_noun: Counter[str]) -> str:
+    return listed(counted(n, noun) for noun, n in by_noun.items())
 
 
 def _bases(features: Features, source: InputType) -> pd.Series:
@@ -40,7 +52,7 @@ def _bases(features: Features, source: InputType) -> pd.Series:
 
 
 def speakers_table(features: Features) -> Table:
-    rows = []
+    rows, noun = [], noun_of(features.manifest)
     speakers = features.speakers.astype(object).where(pd.notna, None)
     for recording, group in speakers.groupby("recording", sort=False):
         totals = [SpeakerTotal(*row) for row in group.drop(columns="recording").to_numpy()]
@@ -55,11 +67,11 @@ def speakers_table(features: Features) -> Table:
     return Table(
         f"data-{features.name}-speakers",
         "Who speaks",
-        "Each speaker's share of a recording's words and of the time in its turns. Unknown: a "
+        f"Each speaker's share of a {noun}'s words and of the time in its turns. Unknown: a "
         "missing or misspelt label, or a line that two people share. Personal names are hidden "
         "here, and `evimood check` shows them.",
         [
-            *map(text, ("Recording", "Speaker", "Role", "Features")),
+            *map(text, (noun.title(), "Speaker", "Role", "Features")),
             *(count("Words"), share("Words"), Column("Time, s", 1), share("Time")),
         ],
         rows,

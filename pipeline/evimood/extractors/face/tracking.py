@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from evimood.extractors import reasons
 from evimood.extractors.face.covers import COVERS, Cover, cover_scores, lasting_covers
 from evimood.extractors.face.models import FACE_MARGIN, FaceModels
 from evimood.extractors.face.people import NOBODY, People, Person, signature
@@ -95,18 +96,14 @@ class Tracker:
     def warning(self) -> str | None:
         """What to know before trusting the rows: other people, photos and covered parts."""
         if self.main is None:
-            return "only a still photo is seen" if self._photos else None
+            return reasons.ONLY_A_PHOTO() if self._photos else None
         least = _NOTICED_SHARE * self.main.prominence
         warnings = [
-            f"the {part} could not be seen in {cover.share:.0%} of the tracked frames, as with "
-            f"{COVERS[part]}, and the face columns that need the {part} are null there"
+            reasons.COVERED_FACE(part=part, share=cover.share, cover=COVERS[part])
             for part, cover in self.covers.items()
         ]
         if self._photos:
-            warnings.append(
-                "a still photo of a face was left out, so check with `evimood preview` that the "
-                "face that was kept is the participant's"
-            )
+            warnings.append(reasons.PHOTO_LEFT_OUT())
         if any(other is not self.main and other.prominence > least for other in self._people.known):
             warnings.append(
                 "more than one person is seen, and the largest face for the longest time was kept. "
