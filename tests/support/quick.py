@@ -19,6 +19,7 @@ SLOW = (
     "corpora/test_features_elsewhere.py::test_a_model_of_imported_vectors",
     "estimators/test_top_layers.py",
     "evaluation/test_fine_tuning.py",
+    "evaluation/test_sequential_verdicts.py::test_the_test_of_signal_holds",
     "extractors/test_backbones.py::test_the_choice_sets",
     "extractors/test_covers.py",
     "extractors/test_face_revisions.py",

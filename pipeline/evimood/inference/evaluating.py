@@ -13,12 +13,14 @@ from evimood.evaluation.severity import results as severity
 from evimood.inference import external
 from evimood.inference.answers import open_model
 from evimood.inference.corpus import current_features, new_folder
+from evimood.inference.external_sequential import sequential_test
 from evimood.reporting import evaluation
 from evimood.reporting.blocks import Paragraph
 from evimood.reporting.cards import write_severity_card
 from evimood.reporting.exports import export
 from evimood.reporting.pages import render
 from evimood.reporting.severity.report import HeldOutReport
+from evimood.reporting.sequential import external as sequential_page
 from evimood.runtime.digests import digest
 from evimood.runtime.files import creating_folder, read_json, write_json, write_text
 from evimood.runtime.layout import Study
@@ -69,8 +71,8 @@ def evaluate(
                 )
         blocks = list(evaluation.severity(results, predictions, received.description, out))
     else:
-        results, predictions = external.sequential_test(received, features)
-        blocks = list(evaluation.sequential(corpus, results, received.description))
+        results, predictions = sequential_test(received, features)
+        blocks = list(sequential_page.blocks(corpus, results, received.description))
 
     model_digest = digest(read_json(Path(model) / "model.json"))
     folder = opened.reports / "evaluations" / f"{corpus}-{model_digest[:8]}"

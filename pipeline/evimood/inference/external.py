@@ -36,7 +36,7 @@ _FOLDS = 10
 class SeverityTest:
     def __init__(self, model: SeverityModel, features: Features) -> None:
         self.model, self.features, self.scale = model, features, model.ensemble.scale
-        labelled = _with_outcome(features, self.scale)
+        labelled = with_outcome(features, self.scale)
         if (
             not self.scale.is_diagnosis
             and features.scale
@@ -49,7 +49,7 @@ class SeverityTest:
         self.offered = self._unseen(labelled)
         answers = SeverityAnswers.of(model, self.offered)
         self._declined = answers.declined
-        _reasons(answers.declined, features)
+        reasons(answers.declined, features)
         self.visits = self.offered[pd.isna(answers.declined)]
         assert answers.inputs is not None
         self._inputs = answers.inputs
@@ -131,36 +131,7 @@ class SeverityTest:
         return visits
 
 
-def sequential_test(
-    model: SequentialModel, features: Features
-) -> tuple[sequential.ExternalResults, pd.DataFrame]:
-    visits = _with_outcome(features, DIAGNOSIS)
-    if name := model.learned_as(features):
-        raise EvimoodError(
-            f"The model has learned {features.name}, as '{name}', so that cannot test it. "
-            "Choose another corpus, or read its study's report."
-        )
-    rows = visits.table.join(sequential_answers(model, visits)).astype({"label": int})
-    declined, answered = _reasons(rows.declined, features), rows[rows.declined.isna()]
-    groups = {
-        "everyone": answered,
-        **{f"{gender} subjects": group for gender, group in answered.groupby("gender")},
-        "everyone, by chance": answered.assign(probability=0.5, uncertainty=np.nan),
-    }
-    results = sequential.ExternalResults(
-        offered_visits=len(visits),
-        declined=declined,
-        groups={
-            title: sequential.GroupResults(
-                visits=len(group), **with_intervals(classification_draws(group))
-            )
-            for title, group in groups.items()
-        },
-    )
-    return results, rows[["subject", "visit", "label", "probability", "uncertainty", "declined"]]
-
-
-def _with_outcome(features: Features, scale: Scale) -> VisitDataset:
+def with_outcome(features: Features, scale: Scale) -> VisitDataset:
     visits = replace(VisitDataset.from_features(features), scale=scale).labelled()
     if not len(visits):
         raise EvimoodError(
@@ -169,14 +140,14 @@ def _with_outcome(features: Features, scale: Scale) -> VisitDataset:
     return visits
 
 
-def _reasons(declined: Iterable[object], features: Features) -> dict[str, int]:
-    reasons = list(declined)
+def reasons(declined: Iterable[object], features: Features) -> dict[str, int]:
+    by_visit = list(declined)
     counts = Counter(
-        re.sub(r" \([^)]* needed\)", "", why) for why in reasons if isinstance(why, str)
+        re.sub(r" \([^)]* needed\)", "", why) for why in by_visit if isinstance(why, str)
     )
-    if counts.total() == len(reasons):
+    if counts.total() == len(by_visit):
         raise EvimoodError(
-            f"The model declined all {len(reasons)} visits of {features.name}, most often because "
+            f"The model declined all {len(by_visit)} visits of {features.name}, most often because "
             f"{counts.most_common(1)[0][0]}. It does not suit this corpus."
         )
     return dict(counts.most_common())

@@ -5,15 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from evimood.estimators.sequential.model import SequentialDescription
 from evimood.estimators.severity.model import SeverityDescription
-from evimood.evaluation.sequential import results as sequential_results
 from evimood.evaluation.severity import results as severity_results
 from evimood.reporting.blocks import Block, Details, Heading, Paragraph, Table, count, share, text
-from evimood.reporting.sequential.orders import PER_DOMAIN
 from evimood.reporting.severity import accuracy, findings, page, uncertainty
 from evimood.reporting.severity.report import HeldOutReport
-from evimood.reporting.wording import BRACKETS, counted, listed, percent, population, with_ci
+from evimood.reporting.wording import counted, percent, population
 
 
 def severity(
@@ -24,7 +21,7 @@ def severity(
 ) -> Iterator[Block]:
     report = HeldOutReport(results.corpora[0], results, predictions)
     yield from page.summary(report)
-    yield from _declined(report.name, results.declined, results.offered_visits)
+    yield from declined(report.name, results.declined, results.offered_visits)
     yield from map(Paragraph, findings.dropped(report))
     if recalibrated and (after := results.recalibrated):
         yield Paragraph(
@@ -44,33 +41,12 @@ def severity(
     yield page.GLOSSARY
 
 
-def sequential(
-    name: str, results: sequential_results.ExternalResults, model: SequentialDescription
-) -> Iterator[Block]:
+def declined(name: str, by_reason: dict[str, int], offered: int) -> Iterator[Block]:
+    total = sum(by_reason.values())
     yield Paragraph(
-        f"After learning {listed(domain.name for domain in model.domains)}, the model's balanced "
-        f"accuracy on {name} is **{with_ci(results.groups['everyone'].balanced_accuracy)}**, "
-        "where chance is 0.50."
+        f"The model **declined {total} of {counted(offered, 'visit')}** "
+        f"({percent(total / offered)})." + " All figures are for the rest." * bool(total)
     )
-    yield from _declined(name, results.declined, results.offered_visits)
-    yield Table(
-        f"{name}-measures",
-        "Every measure",
-        f"A probability over 0.5 is called positive. {BRACKETS}",
-        [text("Group"), count("Visits"), *map(share, PER_DOMAIN.values())],
-        [
-            [title, group.visits, *(getattr(group, key) for key in PER_DOMAIN)]
-            for title, group in results.groups.items()
-        ],
-    )
-
-
-def _declined(name: str, by_reason: dict[str, int], offered: int) -> Iterator[Block]:
-    declined = sum(by_reason.values())
-    yield Paragraph(
-        f"The model **declined {declined} of {counted(offered, 'visit')}** "
-        f"({percent(declined / offered)})." + " All figures are for the rest." * bool(declined)
-    )
-    if declined:
+    if total:
         columns = [text("Reason"), count("Visits")]
         yield Table(f"{name}-declined", "Declined visits", "", columns, list(by_reason.items()))

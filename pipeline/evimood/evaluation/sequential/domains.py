@@ -8,6 +8,7 @@ from evimood.datasets.splits import held_out_split, subject_holdout
 from evimood.datasets.visits import VisitDataset, usable_visits
 from evimood.estimators.sequential.model import DomainDescription, LearnedDomain
 from evimood.evaluation.eligibility import NotRunError, outcomes_of, too_few_labels
+from evimood.evaluation.sequential.results import UNDEFINED_LABEL
 from evimood.extraction.published import Features
 from evimood.settings.sequential import SequentialSettings
 
@@ -37,7 +38,7 @@ class Domain:
         return DomainDescription(
             name=self.name,
             synthetic=bool(self.features.manifest.synthetic.any()),
-            label=self._label_definition(),
+            label=label_definition(self.features),
             scale=self.features.scale,
             modalities=list(self.dataset.summaries),
             training_subjects=len(set(train.subjects)),
@@ -48,11 +49,13 @@ class Domain:
         known_by = sketch(self.features, self.features.manifest.recording)
         return LearnedDomain(**dict(self.description(train)), sketch=known_by)
 
-    def _label_definition(self) -> str:
-        if stated := self.features.about.label_means:
-            return stated
-        scale, rows = self.features.scale, self.features.manifest.dropna(subset="label")
-        has_rule = scale and scale.cutoff is not None and rows.score.notna().all()
-        if scale and has_rule and ((rows.score >= scale.cutoff) == rows.label).all():
-            return f"{scale.title} of {scale.cutoff:g} or more"
-        return "the corpus's own label, with no stated definition"
+
+def label_definition(features: Features) -> str:
+    """What label 1 means."""
+    if stated := features.about.label_means:
+        return stated
+    scale, rows = features.scale, features.manifest.dropna(subset="label")
+    has_rule = scale and scale.cutoff is not None and rows.score.notna().all()
+    if scale and has_rule and ((rows.score >= scale.cutoff) == rows.label).all():
+        return f"{scale.title} of {scale.cutoff:g} or more"
+    return UNDEFINED_LABEL

@@ -10,6 +10,7 @@ from evimood.estimators.sequential.inputs import is_too_small
 from evimood.evaluation.sequential.audit import audit_order
 from evimood.evaluation.sequential.protocol import Order
 from evimood.evaluation.sequential.results import MethodResults, OrderResults, TestedDomain
+from evimood.evaluation.sequential.verdicts import Verdicts
 from evimood.statistics import metrics
 from evimood.statistics.bootstrap import resampled, with_interval, with_intervals
 
@@ -21,7 +22,7 @@ Draws = Mapping[str, metrics.Metrics]  # by domain
 def summarise_order(order: Order) -> OrderResults:
     by_method = dict(list(order.predictions.groupby("method", sort=False)))
     draws = {method: _draws(rows, order.names) for method, rows in by_method.items()}
-    first = order.rounds[0]
+    first, verdicts = order.rounds[0], _verdicts(order)
     return OrderResults(
         domains=[
             TestedDomain(
@@ -29,6 +30,7 @@ def summarise_order(order: Order) -> OrderResults:
                 held_out_split=domain.held_out_split,
                 tested_visits=len(test),
                 tested_positive=int(test.labels.sum()),
+                tested_subjects=verdicts.subjects([domain.name]),
                 left_out=domain.left_out,
                 too_few_to_protect=is_too_small(train, order.settings.protection),
                 shares_people=domain.features.about.shares_people_across_splits,
@@ -36,8 +38,12 @@ def summarise_order(order: Order) -> OrderResults:
             for domain, train, test in zip(order.domains, first.train, first.test, strict=True)
         ],
         settings=order.settings,
-        methods={name: _method(name, rows, draws, order) for name, rows in by_method.items()},
+        methods={
+            name: _method(name, rows, draws, order, verdicts) for name, rows in by_method.items()
+        },
         membership=audit_order(order),
+        comparisons=verdicts.comparisons,
+        forgets_least=verdicts.forgets_least,
     )
 
 
@@ -61,6 +67,19 @@ def classification_draws(rows: pd.DataFrame, seed: int = 0) -> metrics.Metrics:
     return resampled(statistics, rows.subject.to_numpy(str), seed)
 
 
+def _verdicts(order: Order) -> Verdicts:
+    runs = {name: by_seed[0] for name, by_seed in order.by_method.items()}
+    variants = {name: run.method for name, run in runs.items() if run.method.is_variant}
+    # The sweep over the alignment weight is drawn as a curve, with no verdicts.
+    ablations = [name for name, variant in variants.items() if variant.trade_off is None]
+    return Verdicts(
+        order.predictions,
+        order.names,
+        challengers=[*order.settings.methods, *ablations],
+        unranked=[*variants, *(name for name, run in runs.items() if run.needs_old_data)],
+    )
+
+
 def _draws(rows: pd.DataFrame, domains: list[str]) -> Draws:
     """After the last stage, with what was forgotten of each domain since its stage."""
     cells = dict(list(rows.groupby(["domain", "stage"])))
@@ -81,8 +100,17 @@ def _balanced_accuracy_draws(rows: pd.DataFrame, seed: int) -> np.ndarray:
     return resampled(decided, rows.subject.to_numpy(str), seed)["balanced_accuracy"]
 
 
+def _matrix(rows: pd.DataFrame, domains: list[str]) -> np.ndarray:
+    """Balanced accuracy, by stage and domain."""
+    matrix = np.zeros((len(domains), len(domains)))
+    for (stage, domain), cell in rows.groupby(["stage", "domain"]):
+        accuracy = metrics.balanced_accuracy(cell.label.to_numpy(), cell.probability.to_numpy())
+        matrix[stage - 1, domains.index(domain)] = accuracy
+    return matrix
+
+
 def _method(
-    name: str, rows: pd.DataFrame, draws: Mapping[str, Draws], order: Order
+    name: str, rows: pd.DataFrame, draws: Mapping[str, Draws], order: Order, verdicts: Verdicts
 ) -> MethodResults:
     by_domain, domains, runs = draws[name], order.names, order.by_method.get(name, [])
     means = {
@@ -93,10 +121,7 @@ def _method(
     }
     means.setdefault("forgetting", np.zeros(2))
     means["backward_transfer"] = -means["forgetting"]
-    matrix = np.zeros((len(domains), len(domains)))
-    for (stage, domain), cell in rows.groupby(["stage", "domain"]):
-        accuracy = metrics.balanced_accuracy(cell.label.to_numpy(), cell.probability.to_numpy())
-        matrix[stage - 1, domains.index(domain)] = accuracy
+    by_seed = [_matrix(seed_rows, domains) for _, seed_rows in rows.groupby("seed", sort=False)]
 
     def gain_over(other: str) -> dict[str, object]:
         gains = {
@@ -113,9 +138,20 @@ def _method(
     return MethodResults.model_validate(
         {
             **with_intervals(means),
-            "domains": {domain: with_intervals(by_domain[domain]) for domain in domains},
+            "domains": {
+                domain: with_intervals(by_domain[domain]) | {"signal_p": signal_p}
+                for domain, signal_p in verdicts.domain_signal_p[name][domains].items()
+            },
             "gain_over": {other: gain_over(other) for other in references if other != name},
-            "matrix": matrix.tolist(),
+            "matrix": _matrix(rows, domains).tolist(),
+            "balanced_accuracy_by_seed": [matrix[-1].mean() for matrix in by_seed],
+            "forgetting_by_seed": [
+                (matrix.diagonal() - matrix[-1]).sum() / max(len(domains) - 1, 1)
+                for matrix in by_seed
+            ],
+            "signal_p": verdicts.signal_p[name],
+            "corrected_signal_p": verdicts.corrected_signal_p[name],
+            "learned_earlier_domains": name in verdicts.learned_earlier,
             "needs_old_data": any(run.needs_old_data for run in runs),
             "trials_chosen": [run.method.trial for run in runs],
             **({"is_variant": True, "trade_off": variant.trade_off} if variant else {}),

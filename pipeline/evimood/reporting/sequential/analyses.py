@@ -9,19 +9,10 @@ from evimood.evaluation.sequential.results import (
     UnseenResults,
 )
 from evimood.reporting import figures
-from evimood.reporting.blocks import (
-    Block,
-    Column,
-    Figure,
-    Heading,
-    Table,
-    count,
-    not_run,
-    share,
-    text,
-)
-from evimood.reporting.sequential.orders import per_domain, shown_name
-from evimood.reporting.wording import listed
+from evimood.reporting.blocks import Block, Column, Figure, Table, count, share, text
+from evimood.reporting.sequential.names import shown_name
+from evimood.reporting.sequential.tables import AUPR, AUROC, per_domain
+from evimood.reporting.wording import BRACKETS, listed
 
 _TESTS = (
     "Loss test",
@@ -34,9 +25,10 @@ _TEST_COLUMNS = [
 ]
 _TEST_CAPTION = (
     "Someone holds the model, and one person's features and label, and asks whether that person "
-    "was trained on. The difference between two successive models isolates one site. AUROC 0.5 "
-    "reveals nothing; TPR is the share of members found at 1% false alarms. The aims are at most "
-    "0.6 and 5%. Other attacks were not tried."
+    "was trained on. The loss test looks at how well the model fits that person, and the leverage "
+    "test at how near they lie to what it stores. The difference between two successive models "
+    f"isolates one site. {AUROC} TPR, the true positive rate, is the share of members found at 1% "
+    "false alarms. The aims are at most 0.6 and 5%. Other attacks were not tried."
 )
 
 
@@ -48,9 +40,8 @@ def _test_cells(audit: Membership) -> list[float | None]:
     ]
 
 
-def membership(name: str, order: OrderResults) -> Iterator[Block]:
-    yield Heading("Privacy")
-    yield Table(
+def membership(name: str, order: OrderResults) -> Table:
+    return Table(
         f"{name}-membership",
         "Telling training subjects from held-out ones",
         _TEST_CAPTION,
@@ -60,9 +51,6 @@ def membership(name: str, order: OrderResults) -> Iterator[Block]:
 
 
 def cohorts(studies: Sequence[CohortResults]) -> Iterator[Block]:
-    yield Heading("Privacy of small sites", "cohorts")
-    if not studies:
-        yield not_run("Membership tests on small cohorts", "sequential.cohorts: [20, 40, 80]")
     for number, study in enumerate(studies, 1):
         yield Table(
             f"cohorts-{number}",
@@ -78,13 +66,11 @@ def cohorts(studies: Sequence[CohortResults]) -> Iterator[Block]:
 
 
 def pairs(studies: Sequence[OrderResults]) -> Iterator[Block]:
-    yield Heading("Against domain adaptation", "pairs")
-    if not studies:
-        yield not_run("MME, DANN and DALN (Figure 2)", "sequential.pairs: [[SOURCE, TARGET]]")
     for number, order in enumerate(studies, 1):
         source, target = order.names
         methods = {
-            m + "*" * results.needs_old_data: results for m, results in order.methods.items()
+            shown_name(m) + "*" * results.needs_old_data: results
+            for m, results in order.methods.items()
         }
         yield Figure(
             f"pair-{number}",
@@ -104,24 +90,17 @@ def pairs(studies: Sequence[OrderResults]) -> Iterator[Block]:
                 for role, domain in (("Source", source), ("Target", target))
             ],
         )
-        yield from per_domain(
-            f"pair-{number}-measures", f"From {source} to {target}", order.methods
-        )
+        yield per_domain(f"pair-{number}-measures", f"From {source} to {target}", order.methods)
 
 
 def unseen(studies: Sequence[UnseenResults]) -> Iterator[Block]:
-    yield Heading("Unseen domains", "unseen")
-    if not studies:
-        yield not_run(
-            "Uncertainty on an unseen domain (Tables 3 and 4)", "sequential.leave_one_out: true"
-        )
     for number, study in enumerate(studies, 1):
         yield Table(
             f"unseen-{number}",
             f"{study.unseen}, after learning {listed(study.learned)} (the paper's Tables 3 and 4)",
             "Whether uncertainty is higher on the unseen domain than on the learned ones' held-out "
-            "visits. The matched figure weighs visits so that both sides have the same lengths; "
-            "`length` uses a text's length alone. Brackets hold 95% intervals.",
+            "visits. The matched figure weighs visits so that both sides have the same lengths. "
+            f"SD is standard deviation. {AUROC} {AUPR} {BRACKETS}",
             [
                 text("Method"),
                 Column("Seen: mean"),

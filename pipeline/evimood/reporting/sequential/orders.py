@@ -1,240 +1,134 @@
-"""One order of domains: the paper's Tables 1 and 2 and Figures 3 and 4, and the stage matrices."""
+"""What was found for one order of domains: the stored verdicts in words, and their picture."""
 
 from collections.abc import Iterator
 
-from evimood.evaluation.sequential.results import (
-    MethodResults,
-    OrderResults,
-)
+from evimood.evaluation.sequential.results import CHANCE, OrderResults
 from evimood.reporting import figures
-from evimood.reporting.blocks import (
-    Block,
-    Cell,
-    Column,
-    Figure,
-    Heading,
-    Table,
-    count,
-    not_run,
-    share,
-    text,
+from evimood.reporting.blocks import Figure
+from evimood.reporting.sequential.names import shown_name, spelled_out
+from evimood.reporting.wording import (
+    SITE_CLASSIFIERS,
+    VERDICTS,
+    counted,
+    listed,
+    number,
+    p_is,
+    with_ci,
 )
-from evimood.reporting.wording import BRACKETS, counted, verdict, with_ci
+from evimood.statistics.significance import FEWEST_FOR_VERDICT
 
-PER_DOMAIN = {
-    **{"accuracy": "ACC", "ppv": "PRE", "sensitivity": "REC", "specificity": "SPE", "f1": "F1"},
-    **{"macro_f1": "Macro-F1", "balanced_accuracy": "Balanced accuracy"},
-    **{"auroc": "AUROC", "aupr": "AUPR", "calibration_error": "Calibration error"},
-}
-_MATRICES = ("evimood", "udil-dd", "fine-tune", "pooled")
+
+def headline(order: OrderResults) -> str:
+    """One verdict and its reason, for the first page."""
+    ours, comparison = order.methods["evimood"], order.comparison("evimood", CHANCE)
+    subjects = counted(comparison.subjects, "held-out subject")
+    if comparison.verdict == "too few":
+        return (
+            f"**There is no verdict** on {SITE_CLASSIFIERS}: it was tested on only {subjects}, "
+            f"and a verdict needs {FEWEST_FOR_VERDICT}."
+        )
+    opening = (
+        f"**{SITE_CLASSIFIERS} {VERDICTS[comparison.verdict]} chance.** After learning "
+        f"{counted(len(order.domains), 'corpus')}, its balanced accuracy on {subjects} is "
+        f"{number(ours.balanced_accuracy.value)}, where guessing gives 0.50."
+    )
+    if comparison.verdict == "better":
+        verdict = order.comparison("evimood", "udil-dd").verdict
+        return f"{opening} It {VERDICTS[verdict]} the published method, UDIL-DD."
+    if ours.has_signal:
+        return f"{opening} Its probabilities follow the labels, but its calls could be luck."
+    return f"{opening} Its answers do not clearly follow the labels."
 
 
 def finding(order: OrderResults) -> str:
-    ours = order.methods["evimood"]
-    gains = {name: gain.mean for name, gain in ours.gain_over.items()}
-    forgetting = f", and forgetting is {with_ci(ours.forgetting)}" * (len(order.domains) > 1)
+    ours, comparison = order.methods["evimood"], order.comparison("evimood", CHANCE)
+    accuracy = f"Its mean balanced accuracy is {with_ci(ours.balanced_accuracy)}"
+    if len(by_seed := ours.balanced_accuracy_by_seed) > 1:
+        accuracy += (
+            f", and from {number(min(by_seed))} to {number(max(by_seed))} over {len(by_seed)} seeds"
+        )
+    if comparison.verdict == "too few":
+        return f"{headline(order)} {accuracy}."
     return (
-        f"After {counted(len(order.domains), 'domain')}, the mean balanced accuracy is "
-        f"**{with_ci(ours.balanced_accuracy)}**, where chance is 0.50{forgetting}. "
-        f"The model **{verdict(gains['udil-dd'])} UDIL-DD**, with a gain of "
-        f"{with_ci(gains['udil-dd'])}. It {verdict(gains['pooled'])} training on all the "
-        f"data together, with a gain of {with_ci(gains['pooled'])}."
+        f"**{SITE_CLASSIFIERS} {VERDICTS[comparison.verdict]} chance** on "
+        f"{counted(comparison.subjects, 'held-out subject')}. {accuracy}. Its probabilities "
+        f"{'follow' if ours.has_signal else 'do not clearly follow'} the labels (corrected "
+        f"{p_is(ours.corrected_signal_p)}). "
+        + " ".join(_against(order, "evimood", other) for other in ("udil-dd", "pooled"))
     )
 
 
 def user_findings(order: OrderResults) -> Iterator[str]:
     for name in order.settings.methods:
-        method, gain = order.methods[name], order.methods[name].gain_over["udil-dd"].mean
+        method = order.methods[name]
         yield (
             f"Your method **{name}** has a mean balanced accuracy of "
-            f"{with_ci(method.balanced_accuracy)}. It **{verdict(gain)} UDIL-DD**, with a gain of "
-            f"{with_ci(gain)}."
+            f"{with_ci(method.balanced_accuracy)}. {_against(order, name, 'udil-dd')}"
             + " It is fitted again on the earlier domains' data."
             * method.needs_old_data
         )
 
 
 def concerns(order: OrderResults) -> Iterator[str]:
+    by_verdict: dict[str, list[str]] = {"too few": [], "unclear": []}
     for domain in order.domains:
-        name = domain.name
         if domain.too_few_to_protect:
             least = order.settings.protection.least_per_class
             yield (
-                f"{name} has under {least} training subjects of one label, so evimood learned "
-                "nothing from it."
+                f"{domain.name} has under {least} training subjects of one label, so "
+                f"{SITE_CLASSIFIERS} learned nothing from it."
             )
-        elif order.methods["evimood"].domains[name].balanced_accuracy.low <= 0.5:
-            yield f"On {name}, the model is not clearly better than chance."
+        elif (verdict := order.comparison("evimood", CHANCE, domain.name).verdict) in by_verdict:
+            by_verdict[verdict].append(domain.name)
         if domain.shares_people:
-            yield f"The official split of {name} puts some people on both sides."
-
-
-def main_methods(order: OrderResults) -> dict[str, MethodResults]:
-    return {name: m for name, m in order.methods.items() if not m.is_variant}
-
-
-def shown_name(method: str) -> str:
-    return f"{method} (reconstruction)" if method == "dil-mdd" else method
-
-
-def results(name: str, order: OrderResults) -> Iterator[Block]:
-    domains, methods = order.names, main_methods(order)
-    seeds = f"From {counted(len(order.settings.seeds), 'split')}."
-    yield Table(
-        f"{name}-domains",
-        "The domains, in the order learned",
-        "Counts are for the first split. Labels that mean different things limit what one model "
-        "can do.",
-        [
-            *map(text, ("Domain", "Label", "Inputs")),
-            *map(count, ("Training subjects", "Tested visits", "Positive")),
-        ],
-        [
-            [
-                d.name,
-                d.label,
-                ", ".join(d.modalities),
-                d.training_subjects,
-                d.tested_visits,
-                d.tested_positive,
-            ]
-            for d in order.domains
-        ],
-    )
-    yield Table(
-        f"{name}-final",
-        "After the last domain",
-        "Means over domains. Forgetting is a domain's balanced accuracy just after it was learned, "
-        "less that at the end; backward transfer is its negative. The last figure is above 0.5 if "
-        f"uncertainty predicts errors. {seeds} {BRACKETS}",
-        [
-            *(text("Method"), Column("Balanced accuracy", 3), Column("Forgetting", 3)),
-            Column("Backward transfer", 3),
-            Column("AUROC", 3),
-            Column("AUROC for errors"),
-            text("Needs old data"),
-        ],
-        [
-            [
-                shown_name(method),
-                m.balanced_accuracy,
-                m.forgetting,
-                m.backward_transfer.value,
-                *(m.auroc, m.error_auroc, "yes" if m.needs_old_data else "no"),
-            ]
-            for method, m in methods.items()
-        ],
-    )
-    ours = methods["evimood"].gain_over
-    by_domain: list[list[Cell]] = [
-        [d, *(gain.domains[d] for gain in ours.values())] for d in domains
-    ]
-    yield Table(
-        f"{name}-gains",
-        "Paired differences",
-        f"The balanced accuracy of evimood less the other's, on the same visits. {seeds} "
-        f"{BRACKETS}",
-        [text("Domain"), *(Column(f"Gain over {other}", 3) for other in ours)],
-        [*by_domain, ["Mean", *(gain.mean for gain in ours.values())]],
-    )
-    yield Figure(
-        f"{name}-stages",
-        "Balanced accuracy after each stage",
-        "Chance is 0.50, and italic cells are domains not yet learned. A column that fades below "
-        f"its first bold cell is being forgotten. {seeds}",
-        [
-            figures.stage_matrix(method, methods[method].matrix, domains)
-            for method in (*_MATRICES, *order.settings.methods)
-        ],
-    )
-    if len(domains) > 1:
-        yield Figure(
-            f"{name}-forgetting",
-            "Forgetting on each earlier domain (the paper's Figure 3)",
-            f"To the right of the dashed line, accuracy was lost. Bars are 95% intervals. {seeds}",
-            [
-                figures.forest(
-                    domain,
-                    {n: m.domains[domain].forgetting for n, m in methods.items()},
-                    "Balanced accuracy lost",
-                    0,
-                )
-                for domain in domains[:-1]
-            ],
-        )
-    yield from per_domain(
-        f"{name}-measures", "Every measure after the last domain (the paper's Table 1)", methods
-    )
-    if not order.settings.comparisons:
-        yield not_run(
-            "DIL-MDD, replay, EWC, LwF and the other comparisons", "sequential.comparisons: all"
+            yield f"The official split of {domain.name} puts some people on both sides."
+    if unclear := by_verdict["unclear"]:
+        yield f"On {listed(unclear)}, {SITE_CLASSIFIERS} {VERDICTS['unclear']} chance."
+    if small := by_verdict["too few"]:
+        yield (
+            f"There is no verdict for {listed(small)}, where fewer than {FEWEST_FOR_VERDICT} "
+            "subjects were held out."
         )
 
 
-def per_domain(name: str, title: str, methods: dict[str, MethodResults]) -> Iterator[Table]:
-    domains = list(next(iter(methods.values())).domains)
-    yield Table(
-        name,
-        title,
-        "A probability over 0.5 is called positive. Probabilities, and their calibration error, "
-        f"are as if both labels were equally common. {BRACKETS}",
-        [text("Domain"), text("Method"), *map(share, PER_DOMAIN.values())],
-        [
-            [domain, shown_name(method), *(getattr(m.domains[domain], key) for key in PER_DOMAIN)]
-            for domain in domains
-            for method, m in methods.items()
-        ],
+def overview_figure(name: str, order: OrderResults) -> Figure:
+    """For the first page. `name` is the order's."""
+    methods = ("evimood", "udil-dd", "fine-tune", "pooled", *order.settings.methods)
+    accuracies = {shown_name(m): order.methods[m].balanced_accuracy for m in methods}
+    return Figure(
+        f"order-{name}-overview",
+        "Balanced accuracy after the last corpus",
+        "Further right is better, and the dashed line is chance. Bars are 95% intervals. "
+        f"{spelled_out('udil-dd')} is the published method.",
+        [figures.forest(name, accuracies, "Balanced accuracy", 0.5)],
     )
 
 
-def ablations(name: str, order: OrderResults) -> Iterator[Block]:
-    variants = {
-        name: m for name, m in order.methods.items() if m.is_variant and m.trade_off is None
+def summary_figure(name: str, order: OrderResults) -> Figure:
+    """Accuracy beside forgetting, since a method that learns little also forgets little."""
+    methods = {
+        shown_name(method) + "*" * results.needs_old_data: results
+        for method, results in order.main_methods.items()
     }
-    sweep = {m.trade_off: m for m in order.methods.values() if m.trade_off is not None}
-    domains = order.names
-    yield Heading("Ablations of UDIL-DD")
-    if variants:
-        yield Table(
-            f"{name}-thresholds",
-            "Thresholds and other variants (the paper's Table 2)",
-            "The last row has the paper's class-specific thresholds. Figures are after the last "
-            f"domain. {BRACKETS}",
-            [
-                text("Method"),
-                Column("Balanced accuracy", 3),
-                Column("Gain over udil-dd", 3),
-                *(share(f"F1 on {d}") for d in domains),
-            ],
-            [
-                [
-                    method,
-                    m.balanced_accuracy,
-                    m.gain_over["udil-dd"].mean if m.is_variant else None,
-                    *(m.domains[domain].figure("f1").value for domain in domains),
-                ]
-                for method, m in (variants | {"udil-dd": order.methods["udil-dd"]}).items()
-            ],
-        )
-    else:
-        yield not_run("The thresholds (Table 2)", "sequential.ablations: all")
-    if not sweep:
-        yield not_run("The trade-off weight (Figure 4)", "sequential.ablations: [trade-off]")
-        return
-    yield Figure(
-        f"{name}-trade-off",
-        "The weight of the alignment loss (the paper's Figure 4)",
-        "After the last domain. Flat lines mean that the weight hardly matters.",
-        [
-            figures.lines(
-                PER_DOMAIN[key],
-                {
-                    d: (list(sweep), [m.domains[d].figure(key).value for m in sweep.values()])
-                    for d in domains
-                },
-                xlabel="Weight",
-                ylabel=PER_DOMAIN[key],
-            )
-            for key in ("f1", "balanced_accuracy")
-        ],
+    accuracy = {shown: results.balanced_accuracy for shown, results in methods.items()}
+    panels = [figures.forest("Accuracy: right is better", accuracy, "Balanced accuracy", 0.5)]
+    if len(order.domains) > 1:
+        lost = {shown: results.forgetting for shown, results in methods.items()}
+        panels.append(figures.forest("Forgetting: left is better", lost, "Accuracy lost", 0))
+    return Figure(
+        f"order-{name}-summary",
+        "Every method after the last domain",
+        "Points are means over domains, and bars are 95% intervals. The dashed line is chance"
+        + ", or no forgetting" * (len(panels) > 1)
+        + ". A star marks a method that needs the old data.",
+        panels,
     )
+
+
+def _against(order: OrderResults, method: str, reference: str) -> str:
+    comparison = order.comparison(method, reference)
+    verdict = f"It **{VERDICTS[comparison.verdict]} {shown_name(reference)}**"
+    if comparison.verdict == "too few":
+        return f"{verdict}."
+    gain = f"{'+' * (round(comparison.gain, 2) > 0)}{number(comparison.gain)}"
+    return f"{verdict} ({gain}, corrected {p_is(comparison.corrected_p)})."

@@ -17,7 +17,7 @@ from evimood.runtime.weights import MBERT, fetch
 from evimood.stages.training.fitting import record_not_run, run_phases, totals, write_results
 from evimood.stages.training.trained import Totals
 
-_TOTALS = ("balanced_accuracy", "forgetting", "auroc")
+_TOTALS = ("balanced_accuracy", "forgetting", "auroc", "signal_p")
 
 
 @contextmanager
