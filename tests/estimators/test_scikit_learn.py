@@ -56,7 +56,7 @@ def test_scikit_learns_tools_take_visits(visits):
     search = GridSearchCV(
         evimood.UDILDDClassifier(), {"classifier": rates}, cv=folds, error_score="raise"
     )
-    labels = visits.as_diagnosis().y
+    labels = visits.as_label().y
     assert search.fit(visits, labels, groups=visits.groups).best_params_ == {"classifier": QUICK}
     classifier = evimood.UDILDDClassifier(QUICK)
     assert cross_val_score(classifier, visits, labels, groups=visits.groups, cv=folds).min() > 0.7

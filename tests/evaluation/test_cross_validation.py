@@ -77,7 +77,7 @@ def test_a_classifier_is_for_a_diagnosis(visits):
     estimators = {"logistic": LogisticRegression()}
     with pytest.raises(evimood.EvimoodError, match="is a classifier, but clinic has scores"):
         evimood.cross_validate(estimators, visits)
-    result = evimood.cross_validate(estimators, visits.as_diagnosis(), folds=2)
+    result = evimood.cross_validate(estimators, visits.as_label(), folds=2)
     assert result.methods["logistic"].auroc.value > 0.8
 
 

@@ -30,7 +30,7 @@ class DomainDataset:
 
     @classmethod
     def of(cls, visits: VisitDataset) -> "DomainDataset":
-        visits = visits.as_diagnosis().at_rate(STEPS_PER_SECOND)
+        visits = visits.as_label().at_rate(STEPS_PER_SECOND)
         features, count = visits.features, len(visits)
         modalities = {kind: features.modalities[kind] for kind in visits.kinds}
         weighted = {k: m.weight_column for k, m in modalities.items() if m.weight_column}

@@ -25,7 +25,7 @@ from evimood.errors import EvimoodError, suggest
 from evimood.extraction.published import Features
 from evimood.runtime.digests import digest
 from evimood.runtime.progress import progress_bar
-from evimood.settings.scales import DIAGNOSIS, Scale
+from evimood.settings.scales import LABEL_SCALE, Scale
 
 _ANY_NUMBER = Scale("Outcome", -np.inf, np.inf, None)
 
@@ -59,7 +59,7 @@ class VisitDataset:
     def from_features(cls, features: Features, by_recording: bool = False) -> "VisitDataset":
         """Every visit of a published corpus. With `by_recording`, each recording is one."""
         table, corpus = visit_table(features, by_recording), PublishedCorpus(features)
-        scale = features.scale if features.scale and table.score.notna().any() else DIAGNOSIS
+        scale = features.scale if features.scale and table.score.notna().any() else LABEL_SCALE
         kinds = tuple(features.kinds)
         source = PublishedTimelines(corpus, list(table.recordings), kinds, STEPS_PER_SECOND)
         return cls(table, scale, kinds, STEPS_PER_SECOND, corpus, source, np.arange(len(table)))
@@ -94,7 +94,7 @@ class VisitDataset:
     @property
     def outcome(self) -> str:
         """The column of `table` that `y` is."""
-        return "label" if self.scale.is_diagnosis else "score"
+        return "label" if self.scale.is_label else "score"
 
     @property
     def y(self) -> np.ndarray:
@@ -160,9 +160,9 @@ class VisitDataset:
             return self
         return replace(self, steps_per_second=steps_per_second)._pooled_again()
 
-    def as_diagnosis(self) -> "VisitDataset":
+    def as_label(self) -> "VisitDataset":
         """The same visits, with their labels as `y`."""
-        return replace(self, scale=DIAGNOSIS)
+        return replace(self, scale=LABEL_SCALE)
 
     def labelled(self, y: ArrayLike | None = None) -> "VisitDataset":
         """The visits whose outcome is known. `y` takes the place of their outcomes."""

@@ -77,12 +77,12 @@ def evaluate(
     model_digest = digest(read_json(Path(model) / "model.json"))
     folder = opened.reports / "evaluations" / f"{corpus}-{model_digest[:8]}"
     with publishing(opened, folder) as draft:
-        export(blocks, draft)
+        export(blocks, draft, corpus)
         predictions.to_parquet(draft / "predictions.parquet", index=False)
         write_json(draft / "summary.json", results.model_dump(mode="json"))
         synthetic = [corpus] * bool(features.manifest.synthetic.any())
         write_text(
-            draft / "index.html", render(f"Evaluation on {corpus}", blocks, {}, ".", synthetic)
+            draft / "index.html", render(f"Evaluation on {corpus}", blocks, {}, ".", synthetic, draft)
         )
     findings = [b.text for b in blocks if isinstance(b, Paragraph) and b.style != "quiet"]
     return Evaluation(folder / "index.html", results, predictions, findings)

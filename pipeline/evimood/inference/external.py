@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,7 +18,7 @@ from evimood.estimators.sequential.model import SequentialModel
 from evimood.estimators.severity.ensemble import Ensemble
 from evimood.estimators.severity.model import Population, SeverityModel
 from evimood.estimators.severity.outputs import network_forecast
-from evimood.evaluation.sequential import results as sequential
+from evimood.evaluation.abstention import by_reason
 from evimood.evaluation.sequential.summary import classification_draws
 from evimood.evaluation.severity.held_out import HeldOut, density_parameters
 from evimood.evaluation.severity.results import ExternalResults, Recalibration
@@ -26,7 +26,7 @@ from evimood.evaluation.severity.splits import Split
 from evimood.evaluation.severity.summary import summarise_held_out
 from evimood.extraction.published import Features
 from evimood.inference.answers import SeverityAnswers, sequential_answers
-from evimood.settings.scales import DIAGNOSIS, Scale
+from evimood.settings.scales import LABEL_SCALE, Scale
 from evimood.statistics.bootstrap import with_intervals
 from evimood.statistics.intervals import subjects_needed
 
@@ -38,7 +38,7 @@ class SeverityTest:
         self.model, self.features, self.scale = model, features, model.ensemble.scale
         labelled = with_outcome(features, self.scale)
         if (
-            not self.scale.is_diagnosis
+            not self.scale.is_label
             and features.scale
             and features.scale.title != self.scale.title
         ):
@@ -49,7 +49,7 @@ class SeverityTest:
         self.offered = self._unseen(labelled)
         answers = SeverityAnswers.of(model, self.offered)
         self._declined = answers.declined
-        reasons(answers.declined, features)
+        require_some_answer(answers.declined, features)
         self.visits = self.offered[pd.isna(answers.declined)]
         assert answers.inputs is not None
         self._inputs = answers.inputs
@@ -140,14 +140,10 @@ def with_outcome(features: Features, scale: Scale) -> VisitDataset:
     return visits
 
 
-def reasons(declined: Iterable[object], features: Features) -> dict[str, int]:
-    by_visit = list(declined)
-    counts = Counter(
-        re.sub(r" \([^)]* needed\)", "", why) for why in by_visit if isinstance(why, str)
-    )
-    if counts.total() == len(by_visit):
+def require_some_answer(declined: Collection[object], features: Features) -> None:
+    counts = by_reason(declined)
+    if sum(counts.values()) == len(declined):
         raise EvimoodError(
-            f"The model declined all {len(by_visit)} visits of {features.name}, most often because "
-            f"{counts.most_common(1)[0][0]}. It does not suit this corpus."
+            f"The model declined all {len(declined)} visits of {features.name}, most often because "
+            f"{next(iter(counts))}. It does not suit this corpus."
         )
-    return dict(counts.most_common())

@@ -5,13 +5,14 @@ import pandas as pd
 
 from evimood.errors import EvimoodError
 from evimood.estimators.sequential.model import SequentialModel
+from evimood.evaluation.abstention import by_reason
 from evimood.evaluation.sequential.domains import label_definition
 from evimood.evaluation.sequential.results import CHANCE, Comparison, ExternalResults, GroupResults
 from evimood.evaluation.sequential.summary import classification_draws
 from evimood.extraction.published import Features
 from evimood.inference.answers import sequential_answers
-from evimood.inference.external import reasons, with_outcome
-from evimood.settings.scales import DIAGNOSIS
+from evimood.inference.external import require_some_answer, with_outcome
+from evimood.settings.scales import LABEL_SCALE
 from evimood.statistics.bootstrap import with_intervals
 from evimood.statistics.metrics import balancing_weights
 from evimood.statistics.significance import ALPHA, paired_p_values, signal_p_values, verdict_of
@@ -20,14 +21,15 @@ from evimood.statistics.significance import ALPHA, paired_p_values, signal_p_val
 def sequential_test(
     model: SequentialModel, features: Features
 ) -> tuple[ExternalResults, pd.DataFrame]:
-    visits = with_outcome(features, DIAGNOSIS)
+    visits = with_outcome(features, LABEL_SCALE)
     if name := model.learned_as(features):
         raise EvimoodError(
             f"The model has learned {features.name}, as '{name}', so that cannot test it. "
             "Choose another corpus, or read its study's report."
         )
     rows = visits.table.join(sequential_answers(model, visits)).astype({"label": int})
-    declined, answered = reasons(rows.declined, features), rows[rows.declined.isna()]
+    require_some_answer(rows.declined, features)
+    answered = rows[rows.declined.isna()]
     groups = {
         "everyone": answered,
         **{f"{gender} subjects": group for gender, group in answered.groupby("gender")},
@@ -36,7 +38,7 @@ def sequential_test(
     signal_p, comparison = against_chance(model.description.method, answered)
     results = ExternalResults(
         offered_visits=len(visits),
-        declined=declined,
+        declined=by_reason(rows.declined),
         groups={
             title: GroupResults(visits=len(group), **with_intervals(classification_draws(group)))
             for title, group in groups.items()

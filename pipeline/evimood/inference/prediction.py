@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from evimood.reporting.wording import percent
-from evimood.settings.scales import DIAGNOSIS
+from evimood.settings.scales import LABEL_SCALE
 
 NOT_A_DIAGNOSIS = "This is a research estimate, not a diagnosis."
 
@@ -55,7 +55,7 @@ class Prediction:
 
     @property
     def _is_score(self) -> bool:
-        return self.scale not in (None, DIAGNOSIS.title)
+        return self.scale not in (None, LABEL_SCALE.title)
 
     def _findings(self) -> Iterator[str]:
         if self.declined:

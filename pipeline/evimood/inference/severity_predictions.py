@@ -60,7 +60,7 @@ def _estimates(
     scale, level = ensemble.scale, description.settings.coverage
     forecast, parts = ensemble.forecast(inputs), Contributions.of(ensemble, inputs)
     columns = pd.DataFrame(forecast.columns(scale, level, description.threshold)).dropna(axis=1)
-    has_bands = not scale.is_diagnosis and (signal is None or signal.is_passed)
+    has_bands = not scale.is_label and (signal is None or signal.is_passed)
     has_calls = "positive" in columns and signal is not None and signal.is_passed
     bands = forecast.band_probabilities(scale, description.threshold) if has_bands else {}
     shares, lacking = evidence_shares(inputs.networks, model.kinds), ensemble.lacking(inputs.linear)

@@ -28,6 +28,12 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Link:
+    text: str
+    href: str
+
+
+@dataclass(frozen=True)
 class Column:
     title: str
     digits: int | None = 2  # None for text
@@ -88,7 +94,7 @@ class Card:
     figure: Figure | None = None
 
 
-Block = Heading | Paragraph | Bullets | Table | Figure | Details | Card
+Block = Heading | Paragraph | Bullets | Link | Table | Figure | Details | Card
 
 
 def flattened(blocks: Iterable[Block]) -> Iterator[Block]:

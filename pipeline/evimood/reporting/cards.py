@@ -51,7 +51,7 @@ def _severity(model: SeverityDescription, report: HeldOutReport) -> Iterator[str
     yield "## Training"
     meaning = _as_text(model.label_means or "not defined")
     outcome = (
-        f"the probability of label 1 ({meaning})" if model.scale.is_diagnosis else model.scale.title
+        f"the probability of label 1 ({meaning})" if model.scale.is_label else model.scale.title
     )
     yield f"It estimates {outcome}, and learned from {population(model.trained_on)}."
     yield (

@@ -15,8 +15,8 @@ class Scale:
     cutoff: float | None  # a score at or above it counts as depressed
 
     @property
-    def is_diagnosis(self) -> bool:
-        return self == DIAGNOSIS
+    def is_label(self) -> bool:
+        return self == LABEL_SCALE
 
     @property
     def bands(self) -> dict[str, float]:
@@ -45,7 +45,7 @@ class Questionnaire:
     answers: dict[str, int] = field(default_factory=dict)  # points above the lowest, by wording
 
 
-DIAGNOSIS = Scale("Label", 0, 1, 0.5)  # for a corpus with labels and no scores
+LABEL_SCALE = Scale("Label", 0, 1, 0.5)  # for a corpus with labels and no scores
 _PHQ = {"minimal": 0.0, "mild": 5, "moderate": 10, "moderately severe": 15, "severe": 20}
 _BANDS: dict[str, dict[str, float]] = {
     "PHQ-8": _PHQ,

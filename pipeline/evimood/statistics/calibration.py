@@ -92,7 +92,7 @@ class Calibration:
     ) -> "Calibration":
         """From estimates for subjects whom the model was not fitted to."""
         weights = subject_weights(subjects)
-        link = fit_logistic(estimates, scores, weights) if scale.is_diagnosis else np.zeros(0)
+        link = fit_logistic(estimates, scores, weights) if scale.is_label else np.zeros(0)
         linked = _linked(estimates, link, scale)
         errors = (scores - linked) / spread
         widening, by_others = fit_widening(linked, errors, scores.std(), subjects)
@@ -132,7 +132,7 @@ class Calibration:
             return estimate + spread * lower, estimate + spread * upper
 
         def probability_above(score: float) -> np.ndarray:
-            if scale.is_diagnosis:
+            if scale.is_label:
                 return estimate
             below = (self.weights.cumsum() + (1 - self.weights) / 2) / (self.subjects + 1)
             return 1 - np.interp((score - estimate) / spread, self.errors, below)

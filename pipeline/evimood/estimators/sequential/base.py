@@ -95,7 +95,7 @@ class SequentialClassifier(ClassifierMixin, BaseEstimator, ABC):
         sample_weight: ArrayLike | None = None,
     ) -> float:
         """The accuracy, by default against the visits' labels."""
-        return super().score(visits, visits.as_diagnosis().y if y is None else y, sample_weight)
+        return super().score(visits, visits.as_label().y if y is None else y, sample_weight)
 
     def outputs(self, visits: Visits) -> Outputs:
         check_is_fitted(self)
@@ -142,7 +142,7 @@ class SequentialClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _labelled_domain(self, visits: Visits, y: ArrayLike | None) -> DomainDataset:
         if isinstance(visits, VisitDataset):
-            visits = visits.as_diagnosis().labelled(y)
+            visits = visits.as_label().labelled(y)
             if set(visits.y) != {0, 1}:
                 raise EvimoodError(
                     f"Cannot learn {visits.corpus}: it needs visits with label 0 and with label 1, "

@@ -44,7 +44,7 @@ class Baselines:
     def forecasts(self, inputs: LinearInputs, scale: Scale) -> dict[str, Forecast]:
         estimates = self.estimates(inputs)
         forecasts = {m: c.forecast(estimates[m], scale) for m, c in self.calibrations.items()}
-        if self.logistic and not scale.is_diagnosis:
+        if self.logistic and not scale.is_label:
             probability = self.logistic.probability(inputs.rows)
             forecasts[LOGISTIC] = replace(
                 forecasts[LOGISTIC],
@@ -107,7 +107,7 @@ def _calibrations(
 
 def _typical_score(scores: np.ndarray, scale: Scale) -> float:
     """The median; or for a label, whose median says nothing, the share that are 1."""
-    return float(np.mean(scores) if scale.is_diagnosis else np.median(scores))
+    return float(np.mean(scores) if scale.is_label else np.median(scores))
 
 
 def _typical(scores: np.ndarray, genders: np.ndarray, scale: Scale) -> np.ndarray:

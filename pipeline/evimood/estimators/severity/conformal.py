@@ -70,7 +70,7 @@ class SummaryRegressor:
         )
 
     def fit(self, visits: VisitDataset) -> Self:
-        if self._is_classifier and not visits.scale.is_diagnosis:
+        if self._is_classifier and not visits.scale.is_label:
             raise EvimoodError(
                 f"{type(self.estimator).__name__} is a classifier, but {visits.corpus} has scores. "
                 "Give a regressor."

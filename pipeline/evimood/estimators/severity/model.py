@@ -21,7 +21,7 @@ from evimood.estimators.severity.outputs import joined
 from evimood.estimators.severity.ridge import Linear
 from evimood.estimators.signal import SignalTest
 from evimood.extractors.recipes import Recipe, require_same_recipes
-from evimood.settings.scales import DIAGNOSIS, Scale
+from evimood.settings.scales import LABEL_SCALE, Scale
 from evimood.settings.severity import SeveritySettings
 from evimood.statistics.calibration import Calibration
 from evimood.statistics.stacking import StackingWeights
@@ -176,10 +176,10 @@ def _from_version_1(
     """Its intervals stay as they were. It stored no threshold for a call, so it gets the training
     prevalence, which is where an honest probability balances sensitivity and specificity.
     """
-    scale = DIAGNOSIS if description.scale.title == "Diagnosis" else description.scale
+    scale = LABEL_SCALE if description.scale.title == "Diagnosis" else description.scale
     parts["few_steps"] = dict(zip(_VERSION_1_KINDS, parts["constants"]["few_steps"], strict=True))
     median, prevalence = parts["calibration:median"], np.nan
-    if scale.is_diagnosis:
+    if scale.is_label:
         prevalence = description.calibrated_on.mean_score
     elif description.threshold is not None:
         scores = parts["constants"]["typical"][-1] + median["errors"]

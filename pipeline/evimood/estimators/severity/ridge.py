@@ -62,7 +62,7 @@ def fit_ridge(
         by_penalty[is_held] = _path(design, scores, ~is_held).predict(design.rows[is_held])
     best, by_others = best_candidate((by_penalty - scores[:, None]) ** 2, train.groups)
     out_of_fold = by_penalty[np.arange(len(scores)), by_others]
-    errors = np.zeros(len(scores)) if train.scale.is_diagnosis else scores - out_of_fold
+    errors = np.zeros(len(scores)) if train.scale.is_label else scores - out_of_fold
     for is_held in masks:
         out_of_fold[is_held] += np.median(errors[~is_held])
     path = _path(design, scores, folds >= 0)

@@ -18,7 +18,7 @@ class Domain:
         self.features, self.name, self._test_share = features, features.name, settings.test_share
         everyone = VisitDataset.from_features(features, self.name in settings.by_recording)
         kinds = [kind for kind in features.kinds if kind in settings.modalities]
-        self.visits, self.left_out = usable_visits(everyone.with_kinds(kinds).as_diagnosis())
+        self.visits, self.left_out = usable_visits(everyone.with_kinds(kinds).as_label())
         if obstacle := too_few_labels(outcomes_of(self.visits)):
             raise NotRunError(f"after extraction, {self.name} {obstacle}")
         self.held_out_split = held_out_split(self.visits.table.split)

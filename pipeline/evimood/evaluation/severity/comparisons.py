@@ -26,14 +26,14 @@ Family = Sequence[Pair]  # corrected together
 
 def pairs(methods: Iterable[str], references: Iterable[str], held_out: HeldOut) -> Family:
     """Those that were run. The logistic baseline is no rival at estimating a score."""
-    known = held_out.by_method.keys() - (set() if held_out.scale.is_diagnosis else {LOGISTIC})
+    known = held_out.by_method.keys() - (set() if held_out.scale.is_label else {LOGISTIC})
     return [(a, b) for a, b in product(methods, references) if a != b and {a, b} <= known]
 
 
 def losses(held_out: HeldOut) -> pd.DataFrame:
     """A column for each method: the absolute error, or for a label the squared one."""
     errors = {m: (rows.estimate - rows.score).abs() for m, rows in held_out.by_method.items()}
-    return pd.DataFrame(errors) ** (2 if held_out.scale.is_diagnosis else 1)
+    return pd.DataFrame(errors) ** (2 if held_out.scale.is_label else 1)
 
 
 def signal_tests(held_out: HeldOut) -> dict[str, float]:

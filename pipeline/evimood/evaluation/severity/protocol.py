@@ -28,7 +28,7 @@ from evimood.extractors.appearance.choosing import Backbone
 from evimood.extractors.recipes import require_same_recipes
 from evimood.runtime.store import Store
 from evimood.settings.presets import for_corpus
-from evimood.settings.scales import DIAGNOSIS
+from evimood.settings.scales import LABEL_SCALE
 from evimood.settings.severity import SeveritySettings
 from evimood.statistics.calibration import detection_threshold
 
@@ -158,7 +158,7 @@ class SeverityExperiment:
             VisitDataset.from_features(c).with_kinds(kinds).at_rate(rate) for c in self.corpora
         ]
         # A transfer is judged by the cut-off of the corpus that it is tested on.
-        scale = DIAGNOSIS if any(side.scale.is_diagnosis for side in sides) else sides[-1].scale
+        scale = LABEL_SCALE if any(side.scale.is_label for side in sides) else sides[-1].scale
         return [usable_visits(replace(side, scale=scale)) for side in sides]
 
     def _require_enough(self, sides: list[VisitDataset]) -> None:

@@ -77,7 +77,7 @@ def _resampled_metrics(rows: pd.DataFrame, scale: Scale, level: float) -> metric
             if not np.isnan(positive).any():
                 values |= metrics.decision_metrics(labels, positive == 1, weights)
             values |= metrics.ranking_metrics(labels, ranking, weights)
-            if has_probability or scale.is_diagnosis:
+            if has_probability or scale.is_label:
                 values |= metrics.probability_metrics(labels, ranking, weights)
         return values
 

@@ -167,11 +167,11 @@ def intervals(report: HeldOutReport) -> Iterator[Block]:
 def detection(report: HeldOutReport) -> Table:
     what = (
         "label 1"
-        if report.scale.is_diagnosis
+        if report.scale.is_label
         else f"{report.scale.title} of {report.scale.cutoff:g} or more"
     )
     keys = ("sensitivity", "specificity", "ppv", "auroc", "brier", "calibration_error")
-    has_signal_p = report.scale.is_diagnosis  # with no table of errors, it goes here
+    has_signal_p = report.scale.is_label  # with no table of errors, it goes here
     return Table(
         f"{report.name}-detection",
         f"Detecting {what}",
@@ -257,7 +257,7 @@ def subgroups(report: HeldOutReport) -> Iterator[Block]:
 
 def all_blocks(report: HeldOutReport) -> Iterator[Block]:
     """The main table, and the rest folded away."""
-    is_label, has_cutoff = report.scale.is_diagnosis, report.scale.cutoff is not None
+    is_label, has_cutoff = report.scale.is_label, report.scale.cutoff is not None
     yield detection(report) if is_label else errors(report)
     yield Details("Comparisons with the baselines", list(comparisons(report)))
     if not is_label:

@@ -14,7 +14,7 @@ _WIDEST_USEFUL = 0.5  # of the scale
 
 
 def plain_name(report: HeldOutReport, method: str) -> str:
-    typical = "prevalence" if report.scale.is_diagnosis else "median"
+    typical = "prevalence" if report.scale.is_label else "median"
     names = {
         **{"evimood": BLEND, "evidep": "EviDep", "ridge": "ridge regression"},
         **{"median": f"guessing the {typical}", "local-median": f"the test group's {typical}"},
@@ -55,7 +55,7 @@ def verdict(report: HeldOutReport) -> str:
     guess, against = _against_guessing(report)
     comparison = f"{VERDICTS[against]} {plain_name(report, guess)}"
     opening = f"**{comparison}**" if against == "better" else f"**finds signal, but {comparison}**"
-    if report.scale.is_diagnosis:
+    if report.scale.is_label:
         size = f"Its AUROC is {methods['evimood'].figure('auroc').value:.2f}, where chance is 0.5."
     else:
         size = (
@@ -79,7 +79,7 @@ def intervals(report: HeldOutReport) -> str:
     if report.results.signal.is_possible and coverage.high < level:
         return f"{opening} **fell short**: they {held}."
     return (
-        f"{opening} {held}" + f", and are {width:.1f} points wide" * (not scale.is_diagnosis) + "."
+        f"{opening} {held}" + f", and are {width:.1f} points wide" * (not scale.is_label) + "."
     )
 
 
@@ -168,7 +168,7 @@ def concerns(report: HeldOutReport) -> Iterator[str]:
 def overview_figure(report: HeldOutReport) -> Figure:
     methods, guess = report.methods(report.main_methods), _against_guessing(report)[0]
     names = {method: plain_name(report, method) for method in methods}
-    unit = "Brier score" if report.scale.is_diagnosis else "Average error, in points"
+    unit = "Brier score" if report.scale.is_label else "Average error, in points"
     panel = figures.forest(
         "",
         {names[method]: results.figure(report.metric) for method, results in methods.items()},

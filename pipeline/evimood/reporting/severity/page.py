@@ -85,7 +85,7 @@ def _experiment(report: SeverityReport) -> Iterator[Block]:
 
 def _across_corpora(studies: Sequence[SeverityReport]) -> Table:
     def error(report: SeverityReport, method: str) -> float | None:
-        return None if report.scale.is_diagnosis else report.results.methods[method].mae.value
+        return None if report.scale.is_label else report.results.methods[method].mae.value
 
     return Table(
         "severity-across-corpora",
@@ -101,7 +101,7 @@ def _across_corpora(studies: Sequence[SeverityReport]) -> Table:
             [
                 *(report.name, report.scale.title, findings.short_verdict(report)),
                 *(report.results.tested_subjects, ours.signal_p),
-                None if report.scale.is_diagnosis else ours.mae,
+                None if report.scale.is_label else ours.mae,
                 *(error(report, "ridge"), error(report, "median"), ours.auroc, ours.coverage),
             ]
             for report in studies

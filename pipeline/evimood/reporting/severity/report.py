@@ -39,15 +39,15 @@ class HeldOutReport:
     @property
     def metric(self) -> str:
         """The main one."""
-        return "brier" if self.scale.is_diagnosis else "mae"
+        return "brier" if self.scale.is_label else "mae"
 
     @property
     def metric_title(self) -> str:
-        return "Brier score" if self.scale.is_diagnosis else "MAE"
+        return "Brier score" if self.scale.is_label else "MAE"
 
     @property
     def digits(self) -> int:
-        return 3 if self.scale.is_diagnosis else 2
+        return 3 if self.scale.is_label else 2
 
     @property
     def user_methods(self) -> list[str]:
@@ -74,7 +74,7 @@ class HeldOutReport:
 
     @property
     def outcome(self) -> str:
-        return "label" if self.scale.is_diagnosis else "score"
+        return "label" if self.scale.is_label else "score"
 
     def methods(self, names: Iterable[str]) -> dict[str, MethodResults]:
         """Those of them that were run."""
