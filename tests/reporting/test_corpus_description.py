@@ -31,12 +31,12 @@ def test_a_questionnaire_is_explained(tmp_path):
         "or more counts as depressed."
     )
     assert (report.noun, report.has_gender) == ("recording", True)
-    assert report.label_meaning == "PHQ-8 of 10 or more"
+    assert report.features.label_meaning == "PHQ-8 of 10 or more"
 
 
 def test_posts_are_texts_and_their_label_has_no_meaning_until_it_is_given(tmp_path):
     report = report_of(tmp_path / "a", **POSTS)
-    assert (report.noun, report.has_gender, report.label_meaning) == ("text", False, None)
+    assert (report.noun, report.has_gender, report.features.label_meaning) == ("text", False, None)
     assert report.description.startswith("Texts from 12 people. The outcome is a label")
     assert "`corpora.clinic.label_means`" in report.description
     defined = report_of(tmp_path / "b", label_means="a post about stress", **POSTS)
@@ -50,7 +50,7 @@ def test_posts_are_texts_and_their_label_has_no_meaning_until_it_is_given(tmp_pa
 def test_labels_that_do_not_follow_a_cut_off_are_not_explained_by_it(tmp_path, scale, words):
     report = report_of(tmp_path, scale, video=None, text=None, audio=Source("unused"), label=1)
     assert report.description.startswith("Sound from") and words in report.description
-    assert report.label_meaning is None
+    assert report.features.label_meaning is None
 
 
 def test_a_released_folder_is_described():

@@ -92,7 +92,8 @@ _SCROLLED_TO_THE_END = """frame => {
     frame.scrollLeft = frame.scrollWidth;
     const { left, width } = frame.getBoundingClientRect();
     const boxes = [...frame.querySelector("tbody tr").cells].map(c => c.getBoundingClientRect());
-    return [frame.scrollLeft, boxes.map(box => [(box.left - left) / width, (box.right - left) / width])];
+    const spans = boxes.map(box => [(box.left - left) / width, (box.right - left) / width]);
+    return [frame.scrollLeft, spans];
 }"""
 
 

@@ -43,6 +43,18 @@ class Features(PublishedFolder):
     def manifest(self) -> "pd.DataFrame":
         return pq.read_table(self.folder / MANIFEST).to_pandas()
 
+    @property
+    def label_meaning(self) -> str | None:
+        """What label 1 means: the user's words, or the cut-off that every label follows."""
+        if stated := self.about.label_means:
+            return stated.rstrip(".")
+        scale, rows = self.scale, self.manifest.dropna(subset="label")
+        if scale is None or scale.cutoff is None or rows.empty or rows.score.isna().any():
+            return None
+        if ((rows.score >= scale.cutoff) != rows.label).any():
+            return None
+        return f"{scale.title if scale.questionnaire else 'a score'} of {scale.cutoff:g} or more"
+
     @cached_property
     def quality(self) -> "pd.DataFrame":
         quality = pq.read_table(self.folder / QUALITY).to_pandas()

@@ -19,8 +19,8 @@ from evimood.reporting.blocks import Paragraph
 from evimood.reporting.cards import write_severity_card
 from evimood.reporting.exports import export
 from evimood.reporting.pages import render
-from evimood.reporting.severity.report import HeldOutReport
 from evimood.reporting.sequential import external as sequential_page
+from evimood.reporting.severity.report import HeldOutReport
 from evimood.runtime.digests import digest
 from evimood.runtime.files import creating_folder, read_json, write_json, write_text
 from evimood.runtime.layout import Study
@@ -82,7 +82,8 @@ def evaluate(
         write_json(draft / "summary.json", results.model_dump(mode="json"))
         synthetic = [corpus] * bool(features.manifest.synthetic.any())
         write_text(
-            draft / "index.html", render(f"Evaluation on {corpus}", blocks, {}, ".", synthetic, draft)
+            draft / "index.html",
+            render(f"Evaluation on {corpus}", blocks, {}, ".", synthetic, draft),
         )
     findings = [b.text for b in blocks if isinstance(b, Paragraph) and b.style != "quiet"]
     return Evaluation(folder / "index.html", results, predictions, findings)

@@ -1,7 +1,5 @@
 """A saved model's held-out results on a corpus that it did not learn from."""
 
-import re
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
@@ -14,20 +12,17 @@ from evimood.datasets.splits import held_out_split, subject_folds
 from evimood.datasets.tables import recordings_of
 from evimood.datasets.visits import VisitDataset
 from evimood.errors import EvimoodError
-from evimood.estimators.sequential.model import SequentialModel
 from evimood.estimators.severity.ensemble import Ensemble
 from evimood.estimators.severity.model import Population, SeverityModel
 from evimood.estimators.severity.outputs import network_forecast
 from evimood.evaluation.abstention import by_reason
-from evimood.evaluation.sequential.summary import classification_draws
 from evimood.evaluation.severity.held_out import HeldOut, density_parameters
 from evimood.evaluation.severity.results import ExternalResults, Recalibration
 from evimood.evaluation.severity.splits import Split
 from evimood.evaluation.severity.summary import summarise_held_out
 from evimood.extraction.published import Features
-from evimood.inference.answers import SeverityAnswers, sequential_answers
-from evimood.settings.scales import LABEL_SCALE, Scale
-from evimood.statistics.bootstrap import with_intervals
+from evimood.inference.answers import SeverityAnswers
+from evimood.settings.scales import Scale
 from evimood.statistics.intervals import subjects_needed
 
 _FOLDS = 10
@@ -37,11 +32,7 @@ class SeverityTest:
     def __init__(self, model: SeverityModel, features: Features) -> None:
         self.model, self.features, self.scale = model, features, model.ensemble.scale
         labelled = with_outcome(features, self.scale)
-        if (
-            not self.scale.is_label
-            and features.scale
-            and features.scale.title != self.scale.title
-        ):
+        if not self.scale.is_label and features.scale and features.scale.title != self.scale.title:
             raise EvimoodError(
                 f"The model estimates {self.scale.title}, but {features.name} is scored in "
                 f"{features.scale.title}. Choose a corpus with the same scale."

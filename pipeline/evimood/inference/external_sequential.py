@@ -6,8 +6,13 @@ import pandas as pd
 from evimood.errors import EvimoodError
 from evimood.estimators.sequential.model import SequentialModel
 from evimood.evaluation.abstention import by_reason
-from evimood.evaluation.sequential.domains import label_definition
-from evimood.evaluation.sequential.results import CHANCE, Comparison, ExternalResults, GroupResults
+from evimood.evaluation.sequential.results import (
+    CHANCE,
+    UNDEFINED_LABEL,
+    Comparison,
+    ExternalResults,
+    GroupResults,
+)
 from evimood.evaluation.sequential.summary import classification_draws
 from evimood.extraction.published import Features
 from evimood.inference.answers import sequential_answers
@@ -43,7 +48,7 @@ def sequential_test(
             title: GroupResults(visits=len(group), **with_intervals(classification_draws(group)))
             for title, group in groups.items()
         },
-        label=label_definition(features),
+        label=features.label_meaning or UNDEFINED_LABEL,
         signal_p=signal_p,
         against_chance=comparison,
     )

@@ -28,22 +28,9 @@ def outcome_of(manifest: pd.DataFrame) -> str:
     return "score" if _has(manifest, "score") else "label"
 
 
-def label_meaning(features: Features) -> str | None:
-    """What label 1 means: the user's words, or the cut-off that every label follows."""
-    if stated := features.about.label_means:
-        return stated
-    scale, rows = features.scale, features.manifest.dropna(subset="label")
-    if scale is None or scale.cutoff is None or rows.empty or rows.score.isna().any():
-        return None
-    if ((rows.score >= scale.cutoff) != rows.label).any():
-        return None
-    name = scale.title if scale.title in _QUESTIONNAIRES else "a score"
-    return f"{name} of {_plain(scale.cutoff)} or more"
-
-
 def label_sentence(features: Features) -> str:
-    if meaning := label_meaning(features):
-        return f"Label 1 means {meaning.rstrip('.')}."
+    if meaning := features.label_meaning:
+        return f"Label 1 means {meaning}."
     return f"Evimood was not told what label 1 means: say so in {_key(features)}."
 
 
@@ -73,8 +60,8 @@ def _outcome(features: Features) -> str:
         return _score_sentence(features.scale)
     if not _has(manifest, "label"):
         return "No scores or labels were given."
-    if meaning := label_meaning(features):
-        return f"The outcome is a label of 0 or 1, where 1 means {meaning.rstrip('.')}."
+    if meaning := features.label_meaning:
+        return f"The outcome is a label of 0 or 1, where 1 means {meaning}."
     return (
         "The outcome is a label of 0 or 1, and Evimood was not told what 1 means: say so in "
         f"{_key(features)}."

@@ -38,7 +38,6 @@ class CorpusReport:
         self.manifest, self.quality = features.manifest, features.quality
         self.outcome = corpus_description.outcome_of(self.manifest)
         self.noun = corpus_description.noun_of(self.manifest)
-        self.label_meaning = corpus_description.label_meaning(features)
         self.description = corpus_description.description(features)
         self.has_gender = bool(self.manifest.gender.notna().any())
 

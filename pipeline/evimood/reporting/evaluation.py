@@ -7,7 +7,7 @@ import pandas as pd
 
 from evimood.estimators.severity.model import SeverityDescription
 from evimood.evaluation.severity import results as severity_results
-from evimood.reporting.blocks import Block, Details, Heading, Paragraph, Table, count, share, text
+from evimood.reporting.blocks import Block, Details, Heading, Paragraph, Table, count, text
 from evimood.reporting.severity import accuracy, findings, page, uncertainty
 from evimood.reporting.severity.report import HeldOutReport
 from evimood.reporting.wording import counted, percent, population
@@ -25,10 +25,10 @@ def severity(
     yield from map(Paragraph, findings.dropped(report))
     if recalibrated and (after := results.recalibrated):
         yield Paragraph(
-            f"A copy with intervals and calls from these subjects is in the folder {recalibrated.name}. By "
-            f"cross-validation they hold {percent(after.coverage)} of the outcomes, with a mean "
-            f"width of {after.width:.1f}. Its estimates are the same, unless they are "
-            "probabilities of a label."
+            f"A copy with intervals and calls from these subjects is in the folder "
+            f"{recalibrated.name}. By cross-validation they hold {percent(after.coverage)} of the "
+            f"outcomes, with a mean width of {after.width:.1f}. Its estimates are the same, unless "
+            "they are probabilities of a label."
         )
     yield Paragraph(
         f"The model learned from {population(model.trained_on)}. So did the baselines, except "

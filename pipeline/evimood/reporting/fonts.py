@@ -1,4 +1,4 @@
-"""Installed fonts for the letters that matplotlib's own lacks. A PDF must carry its fonts."""
+"""Installed fonts for the letters that matplotlib's default lacks. A PDF must carry its fonts."""
 
 from functools import cache
 from pathlib import Path
@@ -11,8 +11,8 @@ FONT = "DejaVu Sans"  # comes with matplotlib
 
 def fallback_fonts(text: str) -> list[str]:
     """The families to try after `FONT`. A letter that no font has is drawn as a box."""
-    own = font_manager.get_font(font_manager.findfont(FONT))
-    missing = {c for c in text if c.isprintable() and not own.get_char_index(ord(c))}
+    default = font_manager.get_font(font_manager.findfont(FONT))
+    missing = {c for c in text if c.isprintable() and not default.get_char_index(ord(c))}
     return list(dict.fromkeys(filter(None, map(_family_with, sorted(missing)))))
 
 
@@ -20,7 +20,7 @@ def fallback_fonts(text: str) -> list[str]:
 def _family_with(letter: str) -> str | None:
     for path, codes in _installed().items():
         if ord(letter) in codes:
-            font_manager.fontManager.addfont(path)  # it may be newer than matplotlib's own list
+            font_manager.fontManager.addfont(path)  # it may be newer than matplotlib's default list
             return FT2Font(path).family_name
     return None
 

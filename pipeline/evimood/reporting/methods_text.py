@@ -45,9 +45,9 @@ def methods_text(stored: Stored) -> Methods:
     paragraphs.append(
         f"Confidence intervals are 95% percentile intervals from {RESAMPLES:,} bootstrap "
         "resamples of the held-out subjects, paired between methods. They leave out the "
-        f"variation from training again. Tests used {PERMUTATIONS:,} permutations of subjects. Methods were "
-        "compared by two-sided paired tests with Holm's correction [holm1979], and one was called "
-        "better only if it also passed its test of signal."
+        f"variation from training again. Tests used {PERMUTATIONS:,} permutations of subjects. "
+        "Methods were compared by two-sided paired tests with Holm's correction [holm1979], and "
+        "one was called better only if it also passed its test of signal."
     )
     return Methods(paragraphs)
 
@@ -87,9 +87,9 @@ def _severity(report: SeverityReport) -> str:
         "cross-conformal [vovk2015], "
         + "equal-tailed, "
         * (results.calibration_subjects >= subjects_needed((1 + results.nominal_coverage) / 2))
-        + "scaled by the evidential uncertainty and by the estimate, with each subject weighing the "
-        "same [lee2023]. The primary test was a one-sided permutation test of the rank correlation "
-        "between each held-out subject's mean estimate and outcome"
+        + "scaled by the evidential uncertainty and by the estimate, with each subject weighing "
+        "the same [lee2023]. The primary test was a one-sided permutation test of the rank "
+        "correlation between each held-out subject's mean estimate and outcome"
         + ", allowing twice the variance for cross-validation" * (not results.held_out_split)
         + "."
         + (
@@ -127,6 +127,10 @@ def _sequential(order: OrderResults) -> Iterator[str]:
         f"[udil2025], an evidential classifier [sensoy2018], and with {listed(others)}. Each "
         f"method tried {counted(settings.trials, 'setting')} on training subjects only."
         + _user_methods(settings.methods, "on the same splits, with no tuning")
+    )
+    yield (
+        "Signal was tested by the ranks of each method's probabilities, with subjects' labels "
+        "permuted within each domain and Holm's correction over the methods."
     )
 
 

@@ -38,7 +38,7 @@ def blocks(stored: Stored) -> Iterator[Block]:
     for report in stored.severity:
         yield _severity_card(report, corpora[report.results.corpora[-1]])
     for name, order in stored.orders.items():
-        words = [
+        words: list[Block] = [
             Paragraph(f"One model learned {listed(order.names)}, in that order.", "quiet"),
             *map(Paragraph, [orders.headline(order), *orders.user_findings(order)]),
             Link("The results in full", f"sequential.html#sequential-{name}"),

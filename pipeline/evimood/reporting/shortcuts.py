@@ -72,7 +72,8 @@ def shortcuts_of(
     together = defaultdict(list)
     for column, ranked in ranks.items():
         together[tuple(ranked.index)].append(column)
-    correlations, p_values = {}, {}
+    correlations = {}
+    p_values: dict[str, float] = {}
     for columns in together.values():
         table = pd.DataFrame({column: ranks[column] for column in columns})
         known = visits.loc[table.index]

@@ -72,6 +72,6 @@ def signal_caveat(signal: SignalTest) -> str:
             f"outcome no better than chance would ({p_is(signal.p)})"
         )
     return (
-        f"this model has not shown any signal: it was tested on {counted(signal.subjects, 'subject')}, "
-        f"and the test needs {FEWEST_FOR_VERDICT}"
+        f"this model has not shown any signal: it was tested on "
+        f"{counted(signal.subjects, 'subject')}, and the test needs {FEWEST_FOR_VERDICT}"
     )

@@ -38,7 +38,7 @@ class Domain:
         return DomainDescription(
             name=self.name,
             synthetic=bool(self.features.manifest.synthetic.any()),
-            label=label_definition(self.features),
+            label=self.features.label_meaning or UNDEFINED_LABEL,
             scale=self.features.scale,
             modalities=list(self.dataset.summaries),
             training_subjects=len(set(train.subjects)),
@@ -48,14 +48,3 @@ class Domain:
         """What a model says of it."""
         known_by = sketch(self.features, self.features.manifest.recording)
         return LearnedDomain(**dict(self.description(train)), sketch=known_by)
-
-
-def label_definition(features: Features) -> str:
-    """What label 1 means."""
-    if stated := features.about.label_means:
-        return stated
-    scale, rows = features.scale, features.manifest.dropna(subset="label")
-    has_rule = scale and scale.cutoff is not None and rows.score.notna().all()
-    if scale and has_rule and ((rows.score >= scale.cutoff) == rows.label).all():
-        return f"{scale.title} of {scale.cutoff:g} or more"
-    return UNDEFINED_LABEL

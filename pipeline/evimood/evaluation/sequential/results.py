@@ -114,9 +114,9 @@ class OrderResults(Record):
 
     def comparison(self, method: str, reference: str, domain: str | None = None) -> Comparison:
         """In balanced accuracy. With one domain, the mean is that domain's own."""
-        key = (method, reference, domain if len(self.domains) > 1 else None, "balanced_accuracy")
-        by_key = {(c.method, c.reference, c.domain, c.measure): c for c in self.comparisons}
-        return by_key[key]
+        key = method, reference, domain if len(self.domains) > 1 else None
+        accuracies = (c for c in self.comparisons if c.measure == "balanced_accuracy")
+        return {(c.method, c.reference, c.domain): c for c in accuracies}[key]
 
 
 class Novelty(Record):

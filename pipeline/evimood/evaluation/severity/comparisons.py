@@ -6,8 +6,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from evimood.estimators.severity.baselines import modality_method
 from evimood.evaluation.severity.held_out import HeldOut
-from evimood.settings.severity import LOGISTIC
+from evimood.evaluation.severity.variants import ablation_method
+from evimood.settings.ablations import EVIDEP_ABLATIONS
+from evimood.settings.severity import BASELINES, LOGISTIC
 from evimood.statistics.significance import (
     ALPHA,
     Verdict,
@@ -28,6 +31,20 @@ def pairs(methods: Iterable[str], references: Iterable[str], held_out: HeldOut) 
     """Those that were run. The logistic baseline is no rival at estimating a score."""
     known = held_out.by_method.keys() - (set() if held_out.scale.is_label else {LOGISTIC})
     return [(a, b) for a, b in product(methods, references) if a != b and {a, b} <= known]
+
+
+def study_families(
+    held_out: HeldOut, kinds: Iterable[str], user_methods: Sequence[str] = ()
+) -> list[Family]:
+    """The default method's comparisons, the other main methods', and the ablations'."""
+    return [
+        pairs(["evimood"], [*BASELINES, *map(modality_method, kinds)], held_out),
+        [
+            *pairs(["evidep", "ridge"], BASELINES, held_out),
+            *pairs(user_methods, [*BASELINES, "evimood", "evidep"], held_out),
+        ],
+        pairs(map(ablation_method, EVIDEP_ABLATIONS), ["evidep"], held_out),
+    ]
 
 
 def losses(held_out: HeldOut) -> pd.DataFrame:
@@ -62,7 +79,7 @@ def verdicts(
     loss, subjects = losses(held_out), next(iter(held_out.by_method.values())).subject.to_numpy(str)
     gains = np.column_stack([loss[reference] - loss[method] for method, reference in tested])
     p_values = dict(zip(tested, paired_p_values(gains, subjects).tolist(), strict=True))
-    corrected = {}
+    corrected: dict[Pair, float] = {}
     for family in families:
         # Two methods that are compared in both directions make one test.
         by_test = holm({frozenset(pair): p_values[pair] for pair in family})

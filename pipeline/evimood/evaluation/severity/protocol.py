@@ -103,7 +103,7 @@ class SeverityExperiment:
             training_sketch=sketch(features, recordings_of(train.table)),
             corpus_sketch=sketch(features, features.manifest.recording),
             scale=train.scale,
-            label_means=features.about.label_means,
+            label_means=features.label_meaning,
             signal=self.results.signal,
             untrained_networks=saved.untrained_networks,
         )

@@ -135,7 +135,7 @@ class Round:
         tests, validations = (
             [fit.job.read(part) for fit in self.rivals[method]] for part in ("test", "validation")
         )
-        mean = {
+        mean: dict[str, np.ndarray] = {
             name: mean_output(tests, name)
             for name in ("estimate", "scale", "quantiles")
             if name in tests[0]

@@ -8,13 +8,12 @@ from evimood.estimators.severity.baselines import modality_method
 from evimood.estimators.severity.out_of_distribution import Screening
 from evimood.evaluation.abstention import by_reason
 from evimood.evaluation.severity import analyses
-from evimood.evaluation.severity.comparisons import pairs
+from evimood.evaluation.severity.comparisons import study_families
 from evimood.evaluation.severity.held_out import HeldOut
 from evimood.evaluation.severity.results import HeldOutResults
 from evimood.evaluation.severity.scoring import score_methods, score_subgroups
-from evimood.evaluation.severity.variants import ENTANGLED, ablation_method
+from evimood.evaluation.severity.variants import ENTANGLED
 from evimood.extraction.published import Features
-from evimood.settings.ablations import EVIDEP_ABLATIONS
 from evimood.settings.severity import BASELINES
 from evimood.statistics.intervals import subjects_needed
 
@@ -34,15 +33,7 @@ def summarise_held_out(
     tested = tables["evimood"].drop_duplicates(["subject", "visit"])
     kinds = dict.fromkeys(kind for screening in screenings for kind in screening.is_far)
     dropped = {k: sum(int(np.sum(s.dropped.get(k, 0))) for s in screenings) for k in kinds}
-    baselines = [*BASELINES, *map(modality_method, kinds)]
-    families = [
-        pairs(["evimood"], baselines, held_out),
-        [
-            *pairs(["evidep", "ridge"], BASELINES, held_out),
-            *pairs(user_methods, [*BASELINES, *_EVIDENTIAL], held_out),
-        ],
-        pairs(map(ablation_method, EVIDEP_ABLATIONS), ["evidep"], held_out),
-    ]
+    references = [*BASELINES, *map(modality_method, kinds), *_EVIDENTIAL]
     return HeldOutResults(
         corpora=[corpus.name for corpus in corpora],
         calibration_subjects=calibration_subjects,
@@ -52,13 +43,13 @@ def summarise_held_out(
         tested_subjects=tested.subject.nunique(),
         tested_visits=len(tested),
         tested_positive=None if scale.cutoff is None else int((tested.score >= scale.cutoff).sum()),
-        methods=score_methods(held_out, [*baselines, *_EVIDENTIAL], families),
+        methods=score_methods(held_out, references, study_families(held_out, kinds, user_methods)),
         subgroups={
             m: score_subgroups(tables[m], scale, level) for m in (*_EVIDENTIAL, *user_methods)
         },
         declined=by_reason(declined),
         dropped={kind: count for kind, count in dropped.items() if count},
-        label_means=corpora[-1].about.label_means,
+        label_means=corpora[-1].label_meaning,
         error_by_uncertainty={m: analyses.error_by_uncertainty(tables[m]) for m in _EVIDENTIAL},
         densities=analyses.densities(tables["evidep"]),
         epistemic_percentiles={

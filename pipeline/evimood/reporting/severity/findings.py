@@ -78,9 +78,7 @@ def intervals(report: HeldOutReport) -> str:
         return f"{opening} are **too wide to use**: they span {percent(span)} of the scale."
     if report.results.signal.is_possible and coverage.high < level:
         return f"{opening} **fell short**: they {held}."
-    return (
-        f"{opening} {held}" + f", and are {width:.1f} points wide" * (not scale.is_label) + "."
-    )
+    return f"{opening} {held}" + f", and are {width:.1f} points wide" * (not scale.is_label) + "."
 
 
 def details(report: HeldOutReport) -> Iterator[str]:
@@ -145,12 +143,12 @@ def untrained(results: SeverityResults) -> str:
 def concerns(report: HeldOutReport) -> Iterator[str]:
     results, methods = report.results, report.results.methods
     length = methods["evimood"].gain_over.get(LENGTH)
-    if results.signal.is_passed and length and length.verdict != "better":
-        if methods[LENGTH].signal_p <= ALPHA:
-            yield (
-                f"The length of the input follows the {report.outcome} too, and the model is not "
-                "clearly ahead of length alone."
-            )
+    is_level = length and length.verdict != "better"
+    if results.signal.is_passed and is_level and methods[LENGTH].signal_p <= ALPHA:
+        yield (
+            f"The length of the input follows the {report.outcome} too, and the model is not "
+            "clearly ahead of length alone."
+        )
     if results.calibration_subjects < results.subjects_needed:
         yield (
             f"A {percent(results.nominal_coverage)} interval needs {results.subjects_needed} "

@@ -7,6 +7,7 @@ import numpy as np
 from evimood.evaluation.severity.variants import DETERMINISTIC, ENTANGLED
 from evimood.reporting import figures
 from evimood.reporting.blocks import Block, Figure
+from evimood.reporting.panels import Panel
 from evimood.reporting.severity.report import HeldOutReport, SeverityReport, shown
 from evimood.reporting.wording import percent
 
@@ -49,8 +50,9 @@ def against_error(report: HeldOutReport) -> Iterator[Block]:
     yield Figure(
         f"{report.name}-sparsification",
         "Sparsification (the paper's Figure 6)",
-        "The error that is left as the least certain visits are set aside. The area under this error (AUSE) "
-        f"is the mean gap to the best possible order, in points; lower is better. {report.sample_size}",
+        "The error that is left as the least certain visits are set aside. The area under this "
+        "error (AUSE) is the mean gap to the best possible order, in points; lower is better. "
+        + report.sample_size,
         panels,
     )
     yield Figure(
@@ -97,7 +99,7 @@ def missing_input(report: SeverityReport) -> Iterator[Block]:
     if not (rates := report.results.missing_rates):
         return
 
-    def panel(title: str, key: str, unit: str) -> str:
+    def panel(title: str, key: str, unit: str) -> Panel:
         x = [100 * row.rate for row in rates]
         series = {
             shown(method): (x, [getattr(row.methods[method], key) for row in rates])
