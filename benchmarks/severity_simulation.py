@@ -22,6 +22,7 @@ from evimood.statistics.intervals import CalibrationSet, cdp_interval
 from evimood.statistics.stacking import fit_stacking
 
 SIZES, TESTED, LEVEL, SCALE = (35, 100, 1000), 200, 0.9, SCALES["bdi2"]
+FIGURES = ("coverage", "above", "below", "top 5%", "width")
 SCENARIOS = ("linear", "temporal", "skewed", "repeat visits", "unequal noise")
 
 
@@ -60,7 +61,7 @@ def stand_in(rows, scores):
 
 
 def one_repeat(scenario, count, generator):
-    """The coverage and width of evimood's interval, then of CDP's."""
+    """The FIGURES of evimood's interval, then of CDP's."""
     subjects, rows, scores = people(scenario, count, generator)
     _, new, truth = people(scenario, TESTED, generator)
     folds = subject_folds(subjects, scores, 4, generator.integers(2**31))
@@ -77,22 +78,27 @@ def one_repeat(scenario, count, generator):
     ours = calibration.forecast(stacking.estimate(answers), SCALE, stacking.spread(uncertainties))
     # CDP is given every out-of-fold error too, so that only the scaling differs.
     theirs = cdp_interval(answers[:, 0], CalibrationSet(members[:, 0], scores, subjects), LEVEL)
-    figures = []
+    figures, is_top = [], truth >= np.quantile(truth, 0.95)
     for low, high in ours.interval(SCALE, LEVEL), np.clip(theirs, SCALE.low, SCALE.high):
-        figures += [((low <= truth) & (truth <= high)).mean(), (high - low).mean()]
+        held = (low <= truth) & (truth <= high)
+        figures.append(
+            list(map(np.mean, (held, truth > high, truth < low, held[is_top], high - low)))
+        )
     return figures
 
 
+def mean_figures(scenario, count, repeats, generator):
+    means = np.mean([one_repeat(scenario, count, generator) for _ in range(repeats)], axis=0)
+    return [dict(zip(FIGURES, row, strict=True)) for row in means]
+
+
 def intervals():
-    generator = np.random.default_rng(0)
-    print(f"{'':20}{'subjects':>9}  coverage  width   CDP coverage  CDP width")
+    generator, rows = np.random.default_rng(0), {}
     for scenario, count in product(SCENARIOS, SIZES):
         repeats = min(1000, 200_000 // count)  # a large cohort varies less
-        figures = np.mean([one_repeat(scenario, count, generator) for _ in range(repeats)], axis=0)
-        print(
-            f"{scenario:20}{count:9}  {figures[0]:8.3f}  {figures[1]:5.1f}  {figures[2]:13.3f}  "
-            f"{figures[3]:9.1f}"
-        )
+        ours, cdp = mean_figures(scenario, count, repeats, generator)
+        rows[scenario, count] = ours | {f"CDP {name}": value for name, value in cdp.items()}
+    print(pd.DataFrame(rows).T.round(3).to_string())
 
 
 def face_file(signal, severity, generator):

@@ -1,13 +1,16 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
 from evimood.datasets.timelines import Stream, Timeline
-from evimood.estimators.severity import ridge
+from evimood.estimators.severity import logistic, ridge
 from evimood.estimators.severity.outputs import SegmentOutputs
 from evimood.estimators.severity.segments import collate, even_positions, sampling_probabilities
+from evimood.settings.scales import SCALES
 
 
 def test_test_segments_span_the_visit_evenly():
@@ -34,7 +37,7 @@ def test_rare_severe_scores_are_oversampled(oversampling, share):
 
 
 @pytest.mark.parametrize("width", [9, 49])
-def test_ridge_matches_scikit_learn(monkeypatch, width):
+def test_ridge_is_scikit_learns_with_a_median_intercept(monkeypatch, width):
     monkeypatch.setattr(ridge, "_PENALTIES", np.array([0.7]))
     generator = np.random.default_rng(0)
     rows, scores, folds = (
@@ -42,11 +45,26 @@ def test_ridge_matches_scikit_learn(monkeypatch, width):
         generator.normal(size=30),
         np.arange(30) % 3,
     )
-    model, out_of_fold = ridge.fit_ridge({"face": rows}, scores, np.arange(30), folds)
+    train = SimpleNamespace(y=scores, groups=np.arange(30), scale=SCALES["phq8"])
+    model, out_of_fold = ridge.fit_ridge({"face": rows}, train, folds)
 
     def reference(train):
         scaled = StandardScaler().fit(rows[train]).transform(rows) / width**0.5
         return Ridge(0.7).fit(scaled[train], scores[train]).predict(scaled)
 
-    np.testing.assert_allclose(model.predict(rows), reference(folds >= 0))
-    np.testing.assert_allclose(out_of_fold[folds == 0], reference(folds != 0)[folds == 0])
+    errors = scores - np.choose(folds, [reference(folds != fold) for fold in range(3)])
+    np.testing.assert_allclose(model.predict(rows), reference(folds >= 0) + np.median(errors))
+    expected = reference(folds != 0) + np.median(errors[folds != 0])
+    np.testing.assert_allclose(out_of_fold[folds == 0], expected[folds == 0])
+
+
+def test_the_logistic_baseline_matches_scikit_learn(monkeypatch):
+    monkeypatch.setattr(logistic, "_INVERSE_PENALTIES", (0.7,))
+    generator = np.random.default_rng(0)
+    rows, folds = generator.normal(3, 2, (60, 4)), np.arange(60) % 3
+    scores = 6 + rows[:, 0] + generator.normal(size=60)
+    train = SimpleNamespace(y=scores, groups=np.arange(60), scale=SCALES["phq8"])
+    model, _ = logistic.fit_logistic_baseline({"face": rows}, train, folds)
+    scaled = StandardScaler().fit_transform(rows) / 2
+    expected = LogisticRegression(C=0.7).fit(scaled, scores >= 10).predict_proba(scaled)[:, 1]
+    np.testing.assert_allclose(model.probability(rows), expected, atol=1e-6)

@@ -70,10 +70,10 @@ def test_a_random_estimator_repeats_and_may_share_a_baselines_name(visits):
     estimators = {"ridge": ExtraTreesRegressor(3)}
     first, second = (evimood.cross_validate(estimators, visits, folds=2) for _ in range(2))
     pd.testing.assert_frame_equal(first.predictions, second.predictions)
-    assert first.scores.index.tolist() == ["ridge", "ridge (baseline)", "median", "gender"]
+    assert first.scores.index.tolist()[:4] == ["ridge", "ridge (baseline)", "median", "gender"]
 
 
-def test_a_classifier_is_for_a_diagnosis(visits):
+def test_a_classifier_is_for_labels(visits):
     estimators = {"logistic": LogisticRegression()}
     with pytest.raises(evimood.EvimoodError, match="is a classifier, but clinic has scores"):
         evimood.cross_validate(estimators, visits)

@@ -29,12 +29,16 @@ SETTINGS = SeveritySettings(
     network={"width": 8, "embedding_components": 6},
     training={"updates": 10, "batch_size": 8, "learning_rate": 0.01},
 )
-OUTPUTS = ["estimate", "low", "high", "aleatoric", "epistemic", "probability"]
+OUTPUTS = ["estimate", "low", "high", "aleatoric", "epistemic", "probability", "positive"]
 
 
 def finished(folder, recordings, changes=None, **options):
     features = planted_features(folder / "features" / "clinic", recordings, **options)
     return finished_severity(folder, [features], changed(SETTINGS, changes or {}))
+
+
+def verdicts(results):
+    return {gain.verdict for m in results.methods.values() for gain in m.gain_over.values()}
 
 
 def network_fits(experiment):
@@ -46,7 +50,8 @@ def test_cross_validation_holds_out_each_subject_once_with_all_their_visits(tmp_
     predictions = experiment.held_out.predictions
     where = ["method", "seed", "repeat", "fold", "subject", "visit", "score"]
     assert list(predictions.columns) == where + OUTPUTS
-    methods = ["evimood", "evidep", "ridge", "median", "gender"]
+    methods = ["evimood", "evidep", "ridge", "median", "gender", "ridge/face", "ridge/text"]
+    methods += ["baseline/length", "baseline/logistic"]
     assert predictions.method.value_counts().to_dict() == dict.fromkeys(methods, 30)
     assert (predictions.groupby("subject").fold.nunique() == 1).all()
     assert "007" in set(predictions.subject)
@@ -72,7 +77,7 @@ def test_a_notebook_and_a_study_get_the_same_numbers_from_the_same_classes(tmp_p
         np.testing.assert_allclose(answers, by_method[method][OUTPUTS[:3]], atol=1e-6)
     in_notebook = evimood.cross_validate({"svr": SVR(C=3)}, visits, inner_folds=2).predictions
     for method, rows in in_notebook.groupby("method"):
-        np.testing.assert_allclose(rows[OUTPUTS], by_method[method][OUTPUTS])
+        np.testing.assert_allclose(*(t[OUTPUTS].astype(float) for t in (rows, by_method[method])))
 
 
 def test_nothing_is_fitted_on_held_out_data(tmp_path):
@@ -83,7 +88,8 @@ def test_nothing_is_fitted_on_held_out_data(tmp_path):
     # Every held-out score changes, and so do the features of the last held-out person.
     second = finished(tmp_path / "b", rescored, changes, severity=true_scores | {"029_0": 500})
     tables = [
-        run.held_out.predictions.query("subject != '029'")[OUTPUTS] for run in (first, second)
+        run.held_out.predictions.query("subject != '029' and method != 'local-median'")[OUTPUTS]
+        for run in (first, second)
     ]
     pd.testing.assert_frame_equal(*tables, atol=1e-5)
     for experiment, name in (first, "a"), (second, "b"):
@@ -96,9 +102,9 @@ def test_the_saved_model_gives_the_studys_own_predictions(tmp_path):
     experiment.model.save(tmp_path / "model")
     rows = experiment.held_out.predictions.query("method == 'evimood'")
     opened = SeverityModel.open(tmp_path / "model")
-    forecasts = opened.ensemble.forecasts(*opened.outputs(experiment.rounds[0].split.test))
-    columns = forecasts["evimood"].columns(opened.ensemble.scale, 0.9, 9.5)
-    np.testing.assert_allclose(pd.DataFrame(columns), rows[OUTPUTS], atol=1e-4)
+    forecast = opened.ensemble.forecast(opened.inputs(experiment.rounds[0].split.test))
+    columns = forecast.columns(opened.ensemble.scale, 0.9, 9.5)
+    np.testing.assert_allclose(pd.DataFrame(columns), rows[OUTPUTS].astype(float), atol=1e-4)
     assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".safetensors"}
 
 
@@ -109,7 +115,7 @@ def test_a_model_refuses_face_columns_of_the_other_origin(tmp_path, monkeypatch,
     model = finished(tmp_path, people(12, tested=2)).model
     monkeypatch.setitem(EXTRACTORS, "face", *origins.values())
     with pytest.raises(EvimoodError, match=f"from the extractor `{trained_on}`"):
-        model.outputs(planted_visits(tmp_path / "other", people(2)))
+        model.inputs(planted_visits(tmp_path / "other", people(2)))
 
 
 def test_a_fit_is_reused_until_something_that_it_uses_changes(tmp_path):
@@ -126,7 +132,7 @@ def test_a_fit_is_reused_until_something_that_it_uses_changes(tmp_path):
         ("seeds", {"seeds": [0, 1]}, 2),
         ("ablation", {"ablations": ["no-gate"]}, 1),
         ("sweep", {"sweeps": ["auxiliary"]}, 4),
-        ("intervals", {"interval_methods": "all", "missing_rates": True}, 3),
+        ("intervals", {"interval_methods": "all", "missing_rates": True}, 6),
     ]:
         more = entries(name, changes)
         assert (len(more - first), first - more) == (added, set())
@@ -137,7 +143,7 @@ def test_a_fit_is_reused_until_something_that_it_uses_changes(tmp_path):
 def test_too_few_subjects_are_a_stated_reason(tmp_path):
     with pytest.raises(NotRunError, match="has 5 scored subjects to train on, and needs 12"):
         finished(tmp_path, people(5))
-    results = finished(tmp_path / "few", people(14, tested=4), {"coverage": 0.95}).results()
+    results = finished(tmp_path / "few", people(14, tested=4), {"coverage": 0.95}).results
     assert (results.calibration_subjects, results.subjects_needed) == (10, 19)
     assert results.methods["evimood"].width.value == 24
 
@@ -153,17 +159,17 @@ def test_with_a_development_split_the_papers_model_validates_on_it(tmp_path):
 def test_a_transfer_trains_on_all_of_one_corpus_and_tests_on_all_of_another(tmp_path):
     source = planted_features(tmp_path / "a" / "source", people(40, tested=5))
     target = planted_features(tmp_path / "b" / "target", people(25, seed=1))
-    results = finished_severity(tmp_path, [source, target], SETTINGS).results()
+    results = finished_severity(tmp_path, [source, target], SETTINGS).results
     assert (results.calibration_subjects, results.tested_subjects) == (40, 25)
     assert results.methods["evimood"].gain_over["median"].mae.low > 0
 
 
-def test_a_corpus_with_only_a_diagnosis_is_classified(tmp_path):
+def test_a_corpus_with_only_labels_is_classified(tmp_path):
     recordings = people(90, tested=40)
     severity = {r.recording: r.score for r in recordings}
     unscored = [replace(r, score=None) for r in recordings]
     experiment = finished(tmp_path, unscored, severity=severity)
-    methods = experiment.results().methods
+    methods = experiment.results.methods
     assert methods["evimood"].auroc.value > 0.9
     assert methods["evimood"].brier.value < methods["median"].brier.value / 2
     assert experiment.held_out.predictions.probability.between(0, 1).all()
@@ -171,13 +177,40 @@ def test_a_corpus_with_only_a_diagnosis_is_classified(tmp_path):
 
 def test_with_shuffled_scores_no_method_beats_the_median(tmp_path):
     unrelated = {r.recording: r.score for r in people(90, seed=5)}
-    results = finished(tmp_path, people(90), severity=unrelated).results()
+    results = finished(tmp_path, people(90), severity=unrelated).results
     assert min(method.p_value for method in results.methods.values()) > 0.05
+    assert not results.signal.is_passed and "better" not in verdicts(results)
+
+
+def test_a_test_group_that_scores_higher_is_no_signal(tmp_path):
+    unrelated = {r.recording: r.score for r in people(90, seed=5)}
+    shifted = [replace(r, score=r.score / 2 + 8 * (r.split == "test")) for r in people(90, 1, 45)]
+    results = finished(tmp_path, shifted, severity=unrelated).results
+    assert "better" not in verdicts(results)
+    assert results.methods["evimood"].gain_over["local-median"].verdict == "worse"
+
+
+@pytest.mark.parametrize(("tested", "verdict"), [(1, "too few"), (19, "too few"), (20, "better")])
+def test_a_verdict_needs_twenty_subjects_however_many_visits(tmp_path, tested, verdict):
+    results = finished(tmp_path, people(30 + tested, 3, tested), {"seeds": [0, 1]}).results
+    ours = results.methods["evimood"]
+    assert ours.gain_over["median"].verdict == verdict
+    assert results.signal.is_passed == (verdict == "better")
+    assert np.mean([ours.by_seed[0], ours.by_seed[1]]) == pytest.approx(ours.mae.value)
+
+
+def test_the_other_intervals_have_as_many_networks_and_calibration_subjects(tmp_path):
+    (only,) = finished(tmp_path, people(30, tested=4), {"interval_methods": "all"}).rounds
+    for fits in only.rivals.values():
+        assert [f.validation.groups.tolist() for f in fits] == [
+            member.validation.groups.tolist() for member in only.members
+        ]
+    assert [fit.job.entry for fit in only.rivals["cdp"]] == [m.job.entry for m in only.members]
 
 
 def test_uncertainty_and_width_rise_as_input_is_removed(tmp_path):
     experiment = finished(tmp_path, people(60, tested=20), {"missing_rates": True})
-    rates = experiment.results().missing_rates
+    rates = experiment.results.missing_rates
     for measure in "epistemic", "width":
         whole, half, little = (getattr(rates[n].methods["evimood"], measure) for n in (0, 5, 9))
         assert whole < half < little

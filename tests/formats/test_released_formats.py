@@ -10,15 +10,21 @@ import evimood
 from evimood.errors import EvimoodError
 from evimood.estimators.sequential.model import SequentialModel
 from evimood.estimators.severity.model import SeverityModel
+from evimood.inference.severity_predictions import severity_predictions
 from evimood.runtime.files import read_json, write_json
 
 FIRST, SECOND = (Path(__file__).parent / f"version-{number}" for number in (1, 2))
 
 
+def severity_answers(folder, visits):
+    model = SeverityModel.open(folder / "severity")
+    forecast = model.ensemble.forecast(model.inputs(visits))
+    return pd.DataFrame(forecast.columns(model.ensemble.scale, 0.9, 9.5))
+
+
 def answers(folder):
-    visits, model = evimood.load(FIRST / "features"), SeverityModel.open(folder / "severity")
-    forecasts = model.ensemble.forecasts(*model.outputs(visits))
-    table = pd.DataFrame(forecasts["evimood"].columns(model.ensemble.scale, 0.9, 9.5))
+    visits = evimood.load(FIRST / "features")
+    table = severity_answers(folder, visits).drop(columns="positive")
     for name in "sequential", "udil-dd":
         classifier = SequentialModel.open(folder / name).classifier()
         table[name] = classifier.predict_proba(visits)[:, 1]
@@ -31,10 +37,15 @@ def test_the_models_give_the_same_answers_from_the_same_features():
 
 
 def test_a_version_2_severity_model_answers_from_imported_features():
-    visits, model = evimood.load(SECOND / "features"), SeverityModel.open(SECOND / "severity")
-    forecasts = model.ensemble.forecasts(*model.outputs(visits))
-    table = pd.DataFrame(forecasts["evimood"].columns(model.ensemble.scale, 0.9, 9.5))
+    table = severity_answers(SECOND, evimood.load(SECOND / "features"))
     pd.testing.assert_frame_equal(table, pd.read_csv(SECOND / "answers.csv"), atol=1e-3)
+
+
+def test_a_version_1_model_says_that_it_had_no_test_of_signal():
+    model = SeverityModel.open(FIRST / "severity")
+    given = [a for a in severity_predictions(model, evimood.load(FIRST / "features")) if a.estimate]
+    assert given and all(a.band and a.positive is None for a in given)
+    assert "no test of signal" in str(given[0])
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from evimood.reporting.blocks import Figure, Table
+from evimood.reporting.blocks import Figure, Table, flattened
 from evimood.reporting.severity import page
 from evimood.reporting.severity.report import SeverityReport
 from evimood.settings.base import changed
@@ -21,11 +21,11 @@ def everything(tmp_path_factory):
         training={"updates": 1},
     )
     experiment = finished_severity(folder, [features], settings)
-    return experiment.results(), experiment.held_out.predictions
+    return experiment.results, experiment.held_out.predictions
 
 
 def drawn(results, predictions):
-    blocks = list(page.blocks([SeverityReport("clinic", results, predictions)], {}))
+    blocks = list(flattened(page.blocks([SeverityReport("clinic", results, predictions)], {})))
     assert "not run" not in str(blocks)
     return {
         block.name.removeprefix("clinic-"): block
@@ -37,7 +37,7 @@ def drawn(results, predictions):
 def test_every_table_and_figure_of_the_paper_has_its_counterpart(everything):
     blocks = drawn(*everything)
     rows = [len(blocks[f"ablations-{number}"].rows) for number in ("iv", "v", "vi")]
-    assert (rows, len(blocks["intervals"].rows)) == ([8, 9, 3], 11)
+    assert (rows, len(blocks["intervals"].rows)) == ([8, 9, 3], 13)
     figures = ("quartiles", "sparsification", "densities", "disentanglement", "sweeps", "missing")
     assert [len(blocks[name].panels) for name in figures] == [2, 2, 4, 1, 4, 3]
     assert "ublished" not in str([block for block in blocks.values() if isinstance(block, Table)])

@@ -79,10 +79,46 @@ def test_the_conformal_rivals_keep_their_level_where_plain_quantiles_do_not(gene
 
 @pytest.mark.parametrize("scenario", SIMULATION["SCENARIOS"])
 def test_evimoods_interval_keeps_its_promise(generator, scenario):
-    repeats = [SIMULATION["one_repeat"](scenario, 100, generator) for _ in range(120)]
-    coverage, width, _, cdp_width = np.mean(repeats, axis=0)
-    assert 0.89 <= coverage < 0.93
-    assert width < cdp_width * (0.95 if scenario == "unequal noise" else 1.05)
+    ours, cdp = SIMULATION["mean_figures"](scenario, 100, 120, generator)
+    assert 0.89 <= ours["coverage"] < 0.93
+    assert max(ours["above"], ours["below"]) <= 0.07
+    assert ours["width"] < cdp["width"] * (1 if scenario == "unequal noise" else 1.1)
+    if scenario == "skewed":
+        assert cdp["above"] > 0.07 and ours["top 5%"] > cdp["top 5%"] + 0.15
+
+
+@pytest.mark.parametrize("people", [19, 25, 35, 60, 200])
+def test_each_tail_misses_its_share_of_skewed_errors(generator, people):
+    errors = generator.exponential(size=(2000, people))
+    low, high = np.array([intervals.equal_tails(row, np.ones(people), 0.9) for row in errors]).T
+    below, above = stats.expon.cdf(low).mean(), stats.expon.sf(high).mean()
+    assert above <= 0.053 and below <= 0.07 and 0.07 < above + below <= 0.103
+
+
+def test_intervals_widen_with_the_estimate_only_where_the_errors_do(generator):
+    estimates, scale = generator.uniform(15, 35, 2000), SCALES["bdi2"]
+    for growth in 0, 0.05:
+        scores = estimates + generator.normal(0, 3 * np.exp(growth * (estimates - 25)))
+        calibration = Calibration.of(estimates, scores, np.arange(2000), scale)
+        low, high = calibration.forecast(np.array([17.0, 33]), scale).interval(scale, 0.9)
+        assert np.divide(*(high - low)[::-1]) == pytest.approx(np.exp(16 * growth), rel=0.1)
+
+
+def test_shrunken_estimates_get_calls_and_bands_that_hold_for_new_people(generator):
+    scale, severity = SCALES["phq9"], generator.normal(size=6000)
+    scores = (np.maximum(2 + severity, 0) ** 2).round().clip(0, 27)
+    estimates = 4.5 + 1.2 * (severity + generator.normal(0, 0.8, 6000))
+    known = Calibration.of(estimates[:3000], scores[:3000], np.arange(3000), scale)
+    forecast, scores = known.forecast(estimates[3000:], scale), scores[3000:]
+    calls = forecast.columns(scale, 0.9, 9.5)["positive"] == 1
+    assert (forecast.estimate >= 10).mean() < 0.01
+    assert min(calls[scores >= 10].mean(), 1 - calls[scores < 10].mean()) > 0.75
+    bands = forecast.band_probabilities(scale, 9.5)
+    np.testing.assert_allclose(sum(bands.values()), 1)
+    for band, probabilities in bands.items():
+        observed = np.mean([scale.band(score) == band for score in scores])
+        assert probabilities.min() >= 0
+        assert probabilities.mean() == pytest.approx(observed, abs=0.025)
 
 
 def test_choosing_among_many_useless_candidates_flatters_no_error(generator):

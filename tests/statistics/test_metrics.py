@@ -1,10 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn import metrics as reference
 
 from evimood.statistics import metrics
-from evimood.statistics.bootstrap import mean_with_interval, share_with_interval, sign_flip_p_value
+from evimood.statistics.bootstrap import (
+    mean_with_interval,
+    resampled,
+    share_with_interval,
+    with_intervals,
+)
 from evimood.statistics.membership import membership_metrics
 
 
@@ -48,7 +55,7 @@ def test_weighted_metrics_match_scikit_learn_on_the_repeated_rows(generator):
         "calibration_error": sum(abs((p - truth)[tenths == n].sum()) for n in range(10)) / len(p),
         "correlation": stats.pearsonr(y, guess).statistic,
     }
-    assert {name: values.item() for name, values in measured.items()} == pytest.approx(expected)
+    assert {name: measured[name].item() for name in expected} == pytest.approx(expected)
 
 
 def test_the_measures_that_are_checked_by_hand():
@@ -56,7 +63,7 @@ def test_the_measures_that_are_checked_by_hand():
         np.array([1.0, 7]), np.zeros(2), np.full(2, 4), 0.9, np.ones((1, 2))
     )
     assert measured == pytest.approx(
-        {"coverage": 0.5, "width": 4, "interval_score": 4 + 20 * 3 / 2}
+        {"coverage": 0.5, "missed_above": 0.5, "missed_below": 0, "width": 4, "interval_score": 34}
     )
     errors, uncertainty = np.array([1.0, 5, 3, 7]), np.array([0.1, 0.2, 0.9, 0.9])
     assert metrics.sparsification(errors, uncertainty, 4) == pytest.approx([4, 11 / 3, 3, 1])
@@ -75,13 +82,30 @@ def test_a_unanimous_share_has_the_exact_binomial_interval(held):
     assert share_with_interval(np.full(9, held / 12), 12) == pytest.approx([held / 12, *exact])
 
 
-@pytest.mark.parametrize(("gain", "least", "most"), [(0, 0.02, 0.08), (0.7, 0.95, 1)])
-def test_the_permutation_test_holds_its_level_and_has_power(generator, gain, least, most):
-    subjects = np.repeat(np.arange(30), 4)
-    p_values = [
-        sign_flip_p_value(generator.normal(gain, 1, 30)[subjects], subjects) for _ in range(400)
-    ]
-    assert least <= np.mean(np.array(p_values) <= 0.05) <= most
+@pytest.mark.parametrize("bias", [0, 0.15])
+def test_a_calibration_errors_interval_holds_the_figure_and_the_truth(generator, bias, monkeypatch):
+    monkeypatch.setattr("evimood.statistics.bootstrap.RESAMPLES", 200)
+    held = []
+    for _ in range(200):
+        probabilities = generator.uniform(0.2, 1, 80)
+        labels = generator.random(80) < probabilities - bias
+        draws = resampled(
+            partial(metrics.probability_metrics, labels, probabilities), np.arange(80)
+        )
+        value, low, high = with_intervals(draws)["calibration_error"]
+        assert low <= value <= high
+        held.append(low <= bias <= high)
+    assert np.mean(held) >= 0.9
+
+
+def test_the_threshold_is_where_the_roc_curve_crosses_the_other_diagonal(generator):
+    labels = generator.random(500) < 0.2
+    probabilities = stats.logistic.cdf(generator.normal(size=500) + 1.5 * labels - 2)
+    calls = probabilities > metrics.balancing_threshold(labels, probabilities, np.ones(500))
+    false, true, _ = reference.roc_curve(labels, probabilities, drop_intermediate=False)
+    reached = min(calls[labels].mean(), 1 - calls[~labels].mean())
+    assert reached == pytest.approx(np.minimum(true, 1 - false).max())
+    assert np.isnan(metrics.balancing_threshold(labels[labels], probabilities[labels], np.ones(1)))
 
 
 @pytest.mark.parametrize("shift", [0, 1])

@@ -20,7 +20,7 @@ def fallback_fonts(text: str) -> list[str]:
 def _family_with(letter: str) -> str | None:
     for path, codes in _installed().items():
         if ord(letter) in codes:
-            font_manager.fontManager.addfont(path)  # it may be newer than matplotlib's default list
+            font_manager.fontManager.addfont(path)  # it may be newer than matplotlib's own list
             return FT2Font(path).family_name
     return None
 
