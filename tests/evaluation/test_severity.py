@@ -132,7 +132,7 @@ def test_a_fit_is_reused_until_something_that_it_uses_changes(tmp_path):
         ("seeds", {"seeds": [0, 1]}, 2),
         ("ablation", {"ablations": ["no-gate"]}, 1),
         ("sweep", {"sweeps": ["auxiliary"]}, 4),
-        ("intervals", {"interval_methods": "all", "missing_rates": True}, 6),
+        ("intervals", {"interval_methods": "all", "missing_rates": True}, 5),
     ]:
         more = entries(name, changes)
         assert (len(more - first), first - more) == (added, set())

@@ -83,8 +83,11 @@ def test_the_page_explains_its_names_and_has_one_notice(plan, order):
 
 
 def test_forgetting_is_honest_about_ties_old_data_and_learning_nothing(order):
-    assert order.forgets_least == ["evimood", "evimood/unprotected"]
-    said = least_forgetting(order)
+    (least, *_), methods = order.forgets_least, order.main_methods
+    ranked = [m for m in methods.values() if m.learned_earlier_domains and not m.needs_old_data]
+    assert methods[least].forgetting.value == pytest.approx(min(m.forgetting.value for m in ranked))
+    tied = order.model_copy(update={"forgets_least": ["evimood", "evimood/unprotected"]})
+    said = least_forgetting(tied)
     assert "**Evimood sites and Evimood sites/no noise tie for forgetting least**" in said
     assert re.search(r"Pooled training \(\S+\) is not ranked, because it needs the old data", said)
     for verdict, phrase in ("better", "clearly forgets less than"), ("unclear", "due to chance"):

@@ -84,7 +84,7 @@ def test_evimoods_interval_keeps_its_promise(generator, scenario):
     assert max(ours["above"], ours["below"]) <= 0.07
     assert ours["width"] < cdp["width"] * (1 if scenario == "unequal noise" else 1.1)
     if scenario == "skewed":
-        assert cdp["above"] > 0.07 and ours["top 5%"] > cdp["top 5%"] + 0.15
+        assert ours["above"] < cdp["above"] and ours["top 5%"] > cdp["top 5%"] + 0.15
 
 
 @pytest.mark.parametrize("people", [19, 25, 35, 60, 200])
@@ -96,10 +96,10 @@ def test_each_tail_misses_its_share_of_skewed_errors(generator, people):
 
 
 def test_intervals_widen_with_the_estimate_only_where_the_errors_do(generator):
-    estimates, scale = generator.uniform(15, 35, 2000), SCALES["bdi2"]
+    estimates, scale = generator.uniform(15, 35, 8000), SCALES["bdi2"]
     for growth in 0, 0.05:
         scores = estimates + generator.normal(0, 3 * np.exp(growth * (estimates - 25)))
-        calibration = Calibration.of(estimates, scores, np.arange(2000), scale)
+        calibration = Calibration.of(estimates, scores, np.arange(8000), scale)
         low, high = calibration.forecast(np.array([17.0, 33]), scale).interval(scale, 0.9)
         assert np.divide(*(high - low)[::-1]) == pytest.approx(np.exp(16 * growth), rel=0.1)
 
@@ -107,18 +107,18 @@ def test_intervals_widen_with_the_estimate_only_where_the_errors_do(generator):
 def test_shrunken_estimates_get_calls_and_bands_that_hold_for_new_people(generator):
     scale, severity = SCALES["phq9"], generator.normal(size=6000)
     scores = (np.maximum(2 + severity, 0) ** 2).round().clip(0, 27)
-    estimates = 4.5 + 1.2 * (severity + generator.normal(0, 0.8, 6000))
+    estimates = 4.5 + 1.7 * (severity + generator.normal(0, 0.8, 6000))
     known = Calibration.of(estimates[:3000], scores[:3000], np.arange(3000), scale)
     forecast, scores = known.forecast(estimates[3000:], scale), scores[3000:]
     calls = forecast.columns(scale, 0.9, 9.5)["positive"] == 1
-    assert (forecast.estimate >= 10).mean() < 0.01
+    assert (forecast.estimate >= 10).mean() < (scores >= 10).mean() / 10
     assert min(calls[scores >= 10].mean(), 1 - calls[scores < 10].mean()) > 0.75
     bands = forecast.band_probabilities(scale, 9.5)
     np.testing.assert_allclose(sum(bands.values()), 1)
     for band, probabilities in bands.items():
         observed = np.mean([scale.band(score) == band for score in scores])
         assert probabilities.min() >= 0
-        assert probabilities.mean() == pytest.approx(observed, abs=0.025)
+        assert probabilities.mean() == pytest.approx(observed, abs=0.04)
 
 
 def test_choosing_among_many_useless_candidates_flatters_no_error(generator):

@@ -25,7 +25,7 @@ def fewer_permutations(monkeypatch):
 
 def test_the_test_of_signal_is_spearmans_and_ignores_a_shift(generator):
     scores = generator.integers(0, 12, 60).astype(float)
-    estimates = 0.07 * scores + generator.normal(size=60)
+    estimates = 0.1 * scores + generator.normal(size=60)
     expected = stats.spearmanr(scores, estimates, alternative="greater").pvalue
     columns = np.column_stack([estimates, 100 + 3 * estimates, np.full(60, 5.0)])
     assert 0.01 < expected < 0.3

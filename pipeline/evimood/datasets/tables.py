@@ -1,5 +1,7 @@
 """Tables with a row for each visit, from a corpus's manifest and its record of quality."""
 
+import math
+
 import pandas as pd
 
 from evimood.extraction.published import Features
@@ -31,12 +33,14 @@ def input_amounts(features: Features, table: pd.DataFrame) -> pd.DataFrame:
     """For each visit and kind: the seconds kept, or the rows of a kind that is not timed.
 
     NaN where the visit has no input of that kind, as a video with no sound track has no voice.
+    Infinite where there is input that was not measured, which no limit can call too little.
     """
     quality = features.quality
     untimed = [kind for kind, modality in features.modalities.items() if not modality.is_timed]
     is_given = quality.status.isin(["ok", "empty", "failed"]) & ~quality.reason.isin(_NO_TRACK)
+    amount = quality.seconds_kept.mask(quality.kind.isin(untimed), quality.rows)
     given = quality[is_given].assign(
-        amount=quality.seconds_kept.mask(quality.kind.isin(untimed), quality.rows)
+        amount=amount.mask(amount.isna() & (quality.status == "ok"), math.inf)
     )
     owners = table.recordings.explode().rename("recording").rename_axis("position").reset_index()
     amounts = owners.merge(given).groupby(["position", "kind"]).amount.sum().unstack()

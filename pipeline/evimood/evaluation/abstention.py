@@ -1,5 +1,6 @@
 """When a model gives no answer, and why."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +15,8 @@ _SHARE_OF_SHORT = 0.25  # of what the training corpus's short visits had
 
 def short_amounts(train: VisitDataset) -> dict[str, float]:
     """By kind, the input that the shortest training visits had."""
-    return input_amounts(train.features, train.table).quantile(_SHORT_VISITS).dropna().to_dict()
+    amounts = input_amounts(train.features, train.table)
+    return amounts[amounts < math.inf].quantile(_SHORT_VISITS).dropna().to_dict()
 
 
 def too_little(

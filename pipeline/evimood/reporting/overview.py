@@ -39,7 +39,7 @@ def blocks(stored: Stored) -> Iterator[Block]:
         yield _severity_card(report, corpora[report.results.corpora[-1]])
     for name, order in stored.orders.items():
         words: list[Block] = [
-            Paragraph(f"One model learned {listed(order.names)}, in that order.", "quiet"),
+            Paragraph(f"One model learned {', then '.join(order.names)}.", "quiet"),
             *map(Paragraph, [orders.headline(order), *orders.user_findings(order)]),
             Link("The results in full", f"sequential.html#sequential-{name}"),
         ]

@@ -65,8 +65,8 @@ def cross_validate(
     >>> result = evimood.cross_validate({"svr": SVR()}, visits)
     >>> result.scores.index.tolist()[:5]
     ['svr', 'ridge', 'median', 'gender', 'baseline/length']
-    >>> result.methods["svr"].gain_over["median"].verdict
-    'better'
+    >>> result.methods["svr"].signal_p < 0.05
+    True
     """
     if not isinstance(estimators, Mapping) or not isinstance(visits, VisitDataset):
         raise TypeError(

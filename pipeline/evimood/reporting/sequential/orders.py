@@ -100,7 +100,7 @@ def overview_figure(name: str, order: OrderResults) -> Figure:
         "Balanced accuracy after the last corpus",
         "Further right is better, and the dashed line is chance. Bars are 95% intervals. "
         f"{spelled_out('udil-dd')} is the published method.",
-        [figures.forest(name, accuracies, "Balanced accuracy", 0.5)],
+        [figures.forest("", accuracies, "Balanced accuracy", 0.5)],
     )
 
 

@@ -135,8 +135,8 @@ def dropped(report: HeldOutReport) -> Iterator[str]:
 
 def untrained(results: SeverityResults) -> str:
     return (
-        f"Over all splits, {results.untrained_networks or 'none'} of the {results.networks} "
-        "networks kept the untrained checkpoint, as one does when training does not help it."
+        "A network keeps its untrained checkpoint if training does not help it. Over all splits, "
+        f"{results.untrained_networks or 'none'} of the {results.networks} networks did so."
     )
 
 
@@ -166,15 +166,18 @@ def concerns(report: HeldOutReport) -> Iterator[str]:
 def overview_figure(report: HeldOutReport) -> Figure:
     methods, guess = report.methods(report.main_methods), _against_guessing(report)[0]
     names = {method: plain_name(report, method) for method in methods}
-    unit = "Brier score" if report.scale.is_label else "Average error, in points"
+    unit = "Brier score" if report.scale.is_label else "Average error, points"
     panel = figures.forest(
         "",
         {names[method]: results.figure(report.metric) for method, results in methods.items()},
-        f"{unit} (lower is better)",
+        unit,
         methods[guess].figure(report.metric).value,
         muted=[names[method] for method in ("ridge", *report.baselines)],
     )
-    caption = "Grey squares are baselines, and bars are 95% intervals."
+    caption = (
+        f"{BLEND} is the model, and grey squares are baselines. Further left is better. Bars are "
+        "95% intervals."
+    )
     return Figure(f"{report.name}-methods", "All methods", caption, [panel])
 
 
