@@ -35,7 +35,7 @@ CASES = {
     "noise, labels, test group more often positive": {"is_label": True, "shift": 3},
     "noise, 5-fold cross-validation of 60": {"subjects": 60},
     "signal": {"strength": 0.63},
-    "signal, labels": {"strength": 0.75, "is_label": True},
+    "signal, labels": {"strength": 0.7, "is_label": True},
 }
 
 

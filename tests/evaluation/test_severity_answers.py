@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from evimood.datasets.visits import VisitDataset
@@ -51,8 +50,16 @@ def test_the_calls_are_the_studys_and_the_contributions_add_up(study):
             assert total == pytest.approx(answer.estimate, abs=1e-3)
         assert sum(answer.band_probabilities.values()) == pytest.approx(1)
         assert "Call: " in str(answer) and "Evidence" not in str(answer)
-    by_modality = pd.DataFrame([answer.contributions for answer in given])
-    assert by_modality.corrwith(pd.Series(rows.score.to_numpy())).min() > 0.5
+
+
+def test_a_contribution_is_near_what_the_estimate_loses_without_that_modality(study, tmp_path):
+    whole, face_alone = (
+        answers(study[1], planted_visits(tmp_path / name / "new", people(12, seed=3), kinds=kinds))
+        for name, kinds in (("a", ["face", "text"]), ("b", ["face"]))
+    )
+    lost = [a.estimate - b.estimate for a, b in zip(whole, face_alone, strict=True)]
+    assert np.std(lost) > 3
+    np.testing.assert_allclose([a.contributions["text"] for a in whole], lost, atol=0.5)
 
 
 def test_a_modality_far_from_training_is_left_out_and_the_interval_widens(study, tmp_path):
