@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from evimood.estimators.sequential.model import SequentialModel
 from evimood.evaluation.sequential.results import CHANCE, OrderResults
 from evimood.evaluation.sequential.summary import summarise_order
 from evimood.inference.external_sequential import sequential_test
@@ -11,6 +12,7 @@ from evimood.reporting.blocks import Details, Figure, Table, flattened
 from evimood.reporting.pages import render
 from evimood.reporting.sequential import external, orders, page
 from evimood.reporting.sequential.forgetting import least_forgetting
+from evimood.reporting.wording import domain_caveats
 from support.features import finished_sequence, people, planted_features
 
 QUICK = {"classifier": {"width": 16, "epochs": 10, "learning_rate": 0.02}, "trials": 1}
@@ -115,6 +117,15 @@ def test_the_headline_is_short_whatever_the_verdict(order, tmp_path):
     assert "none clearly learned" in least_forgetting(noise)
     assert list(orders.concerns(order)) == []
     assert "fewer than 20 subjects" in " ".join(orders.concerns(small))
+
+
+def test_a_saved_model_names_each_domain_where_it_showed_no_signal(plan, tmp_path):
+    shuffled = [replace(r, label=n % 2) for n, r in enumerate(people(80))]
+    noise = finished(tmp_path, shuffled, domains=1).orders["main"].model("udil-dd")
+    noise.save(tmp_path / "model")
+    (caveat,) = domain_caveats(SequentialModel.open(tmp_path / "model").description)
+    assert caveat.startswith("on d0, this model failed the test of signal")
+    assert domain_caveats(plan.orders["main"].model("udil-dd").description) == []
 
 
 @pytest.mark.parametrize(

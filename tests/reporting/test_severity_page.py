@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from evimood.reporting.blocks import Figure, Table, flattened
-from evimood.reporting.severity import page
+from evimood.reporting.severity import findings, page
 from evimood.reporting.severity.report import SeverityReport
 from evimood.settings.base import changed
 from evimood.settings.severity import SeveritySettings
@@ -50,3 +52,35 @@ def test_the_paper_preset_shows_the_published_figures_as_such(everything):
     assert blocks["error"].rows[-1][:3] == ["EviDep, as published", 5.02, 6.80]
     assert blocks["ablations-iv"].rows[-1][-2:] == [5.11, 6.98]
     assert blocks["intervals"].columns[-1].title == "Published width"
+
+
+def report_of(folder, recordings, **options):
+    features = planted_features(folder / "features" / "clinic", recordings, ["text"], **options)
+    settings = SeveritySettings(inner_folds=2, network={"width": 8}, training={"updates": 1})
+    experiment = finished_severity(folder, [features], settings)
+    return SeverityReport(folder.name, experiment.results, experiment.held_out.predictions)
+
+
+def test_each_corpus_has_a_plain_verdict_and_the_page_one_table_of_them(tmp_path):
+    unrelated = {r.recording: r.score for r in people(70, seed=5)}
+    genderless = [replace(r, gender=None) for r in people(70, tested=30)]
+    real = report_of(tmp_path / "real", people(70, tested=30))
+    noise = report_of(tmp_path / "noise", genderless, severity=unrelated)
+    small = report_of(tmp_path / "small", people(41, tested=1))
+    assert "**beats guessing the median**" in findings.verdict(real)
+    assert "**shows no signal**" in findings.verdict(noise)
+    assert "There is no verdict" in findings.verdict(small)
+    assert ["too wide to use" in findings.intervals(r) for r in (real, noise)] == [False, True]
+
+    def words(report):
+        blocks = flattened(page.blocks([report], {}))
+        return " ".join(getattr(block, "text", getattr(block, "title", "")) for block in blocks)
+
+    assert "beats" not in words(noise) + words(small)
+    assert "by gender" in words(real) and "not checked" not in words(real)
+    assert "by gender" not in words(noise) and "Fairness was not checked" in words(noise)
+    across, *rest = page.blocks([real, noise, small], {})
+    assert [row[2].split(";")[0] for row in across.rows] == [
+        *("Signal", "No signal", "No verdict: too few people")
+    ]
+    assert [getattr(block, "anchor", "") for block in rest].count("further") == 1

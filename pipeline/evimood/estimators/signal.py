@@ -1,7 +1,11 @@
 """What a saved model knows of its own test of signal."""
 
+from typing import Self
+
+import numpy as np
+
 from evimood.estimators.records import Record
-from evimood.statistics.significance import ALPHA, FEWEST_FOR_VERDICT
+from evimood.statistics.significance import ALPHA, FEWEST_FOR_VERDICT, signal_p_values
 
 
 class SignalTest(Record):
@@ -9,6 +13,13 @@ class SignalTest(Record):
 
     p: float
     subjects: int
+
+    @classmethod
+    def of(cls, subjects: np.ndarray, outcomes: np.ndarray, answers: np.ndarray) -> Self:
+        """From one model's answers, with a row for each visit."""
+        _, people, visits = np.unique(subjects, return_inverse=True, return_counts=True)
+        outcome, answer = (np.bincount(people, values) / visits for values in (outcomes, answers))
+        return cls(p=signal_p_values(outcome, answer[:, None]).item(), subjects=len(visits))
 
     @property
     def is_possible(self) -> bool:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from evimood.errors import EvimoodError
 from evimood.estimators.sequential.model import SequentialModel
+from evimood.estimators.signal import SignalTest
 from evimood.evaluation.abstention import by_reason
 from evimood.evaluation.sequential.results import (
     CHANCE,
@@ -20,7 +21,7 @@ from evimood.inference.external import require_some_answer, with_outcome
 from evimood.settings.scales import LABEL_SCALE
 from evimood.statistics.bootstrap import with_intervals
 from evimood.statistics.metrics import balancing_weights
-from evimood.statistics.significance import ALPHA, paired_p_values, signal_p_values, verdict_of
+from evimood.statistics.significance import paired_p_values, verdict_of
 
 
 def sequential_test(
@@ -57,20 +58,19 @@ def sequential_test(
 
 def against_chance(method: str, answered: pd.DataFrame) -> tuple[float, Comparison | None]:
     """The test of signal, and the page's one verdict, which therefore needs no correction."""
-    means = answered.groupby("subject")[["label", "probability"]].mean()
-    signal_p = signal_p_values(means.label.to_numpy(), means[["probability"]].to_numpy()).item()
-    labels = answered.label.to_numpy()
+    subjects, labels = answered.subject.to_numpy(str), answered.label.to_numpy()
+    signal = SignalTest.of(subjects, labels, answered.probability.to_numpy(float))
     if len(set(labels)) < 2:
-        return signal_p, None
+        return signal.p, None
     is_right = (answered.probability.to_numpy() > 0.5) == labels
     gains = balancing_weights(labels) * (is_right - 0.5)
-    p = paired_p_values(gains[:, None], answered.subject.to_numpy(str)).item()
-    return signal_p, Comparison(
+    p = paired_p_values(gains[:, None], subjects).item()
+    return signal.p, Comparison(
         method=method,
         reference=CHANCE,
-        subjects=len(means),
+        subjects=signal.subjects,
         gain=gains.sum(),
         p=p,
         corrected_p=p,
-        verdict=verdict_of(gains.sum(), p, len(means), signal_p <= ALPHA),
+        verdict=verdict_of(gains.sum(), p, signal.subjects, signal.is_passed),
     )

@@ -67,7 +67,8 @@ def continued(model: SequentialModel, domain: Domain) -> SequentialModel:
             f"The model has already learned {domain.name}, as '{name}'. Learning it twice "
             "would count its people twice. Choose another corpus."
         )
-    train = domain.dataset[~domain.is_held_out(description.seed)]
+    is_held_out = domain.is_held_out(description.seed)
+    train, test = domain.dataset[~is_held_out], domain.dataset[is_held_out]
     if description.method == "evimood" and is_too_small(train, protection):
         raise EvimoodError(
             f"{domain.name} has {fewest_in_a_class(train.subjects, train.labels)} training "
@@ -75,8 +76,9 @@ def continued(model: SequentialModel, domain: Domain) -> SequentialModel:
             f"{protection.least_per_class}. Add subjects."
         )
     classifier = model.classifier().partial_fit(train)
+    learned = domain.as_learned(train, test, classifier.predict_proba(test)[:, 1])
     changes = {
-        "domains": [*description.domains, domain.as_learned(train)],
+        "domains": [*description.domains, learned],
         "layout": list(classifier.layout_.units),
         "recipes": classifier.recipes_,
         "transcription": description.transcription or domain.features.transcript_recipe,

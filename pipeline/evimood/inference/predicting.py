@@ -15,7 +15,7 @@ from evimood.inference.answers import open_model, sequential_answers
 from evimood.inference.new_visits import new_features
 from evimood.inference.prediction import NOT_A_DIAGNOSIS, Prediction
 from evimood.inference.severity_predictions import severity_predictions
-from evimood.reporting.wording import listed
+from evimood.reporting.wording import domain_caveats, listed
 from evimood.runtime.temporary import temporary_folder
 from evimood.settings.corpora import area_option
 
@@ -83,6 +83,6 @@ def _sequential(model: SequentialModel, visits: VisitDataset) -> Iterator[Predic
         f"{NOT_A_DIAGNOSIS} The probability is as if both labels were equally common, and was "
         f"calibrated on {listed(domain.name for domain in model.description.domains)}."
     )
-    answers = sequential_answers(model, visits)
+    answers, flags = sequential_answers(model, visits), domain_caveats(model.description)
     for visit, (_, row) in zip(visits.table.itertuples(), answers.iterrows(), strict=True):
-        yield Prediction(visit.subject, visit.visit, notice, **row.dropna().to_dict())
+        yield Prediction(visit.subject, visit.visit, notice, flags=flags, **row.dropna().to_dict())

@@ -9,7 +9,14 @@ from evimood.estimators.severity.model import SeverityDescription
 from evimood.evaluation.sequential.results import OrderResults
 from evimood.reporting.severity import findings
 from evimood.reporting.severity.report import HeldOutReport, SeverityReport
-from evimood.reporting.wording import listed, percent, population, signal_caveat, with_ci
+from evimood.reporting.wording import (
+    domain_caveats,
+    listed,
+    percent,
+    population,
+    signal_caveat,
+    with_ci,
+)
 from evimood.runtime.files import write_text
 
 _USE = (
@@ -90,6 +97,7 @@ def _sequential(model: SequentialDescription, results: OrderResults | None) -> I
         for number, domain in enumerate(model.domains, 1)
     )
     yield "Its probability is as if both labels were equally common."
+    yield from (f"**Caution:** {caveat}." for caveat in domain_caveats(model))
     if results:
         domains = results.methods[model.method].domains.items()
         yield "## Performance"

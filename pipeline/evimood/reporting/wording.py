@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from evimood.estimators.sequential.model import SequentialDescription
 from evimood.estimators.severity.model import Population
 from evimood.estimators.signal import SignalTest
 from evimood.statistics.bootstrap import Estimate
@@ -75,3 +76,11 @@ def signal_caveat(signal: SignalTest) -> str:
         f"this model has not shown any signal: it was tested on "
         f"{counted(signal.subjects, 'subject')}, and the test needs {FEWEST_FOR_VERDICT}"
     )
+
+
+def domain_caveats(model: SequentialDescription) -> list[str]:
+    return [
+        f"on {domain.name}, {signal_caveat(domain.signal)}"
+        for domain in model.domains
+        if domain.signal and not domain.signal.is_passed
+    ]

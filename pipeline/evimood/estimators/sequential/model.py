@@ -9,6 +9,7 @@ from evimood.estimators.model_files import Tensors, read_model, write_model
 from evimood.estimators.records import Record, with_keys
 from evimood.estimators.sequential.inputs import Layout
 from evimood.estimators.sequential.methods import built_in_methods
+from evimood.estimators.signal import SignalTest
 from evimood.extraction.published import Features
 from evimood.extractors.recipes import Recipe
 from evimood.settings.scales import Scale
@@ -29,6 +30,7 @@ class DomainDescription(Record):
 
 class LearnedDomain(DomainDescription):
     sketch: Sketch
+    signal: SignalTest | None = None  # just after it was learned; release 0.1.0 made no test
 
 
 class SequentialDescription(Record):

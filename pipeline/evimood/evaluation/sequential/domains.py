@@ -7,6 +7,7 @@ from evimood.datasets.overlap import sketch
 from evimood.datasets.splits import held_out_split, subject_holdout
 from evimood.datasets.visits import VisitDataset, usable_visits
 from evimood.estimators.sequential.model import DomainDescription, LearnedDomain
+from evimood.estimators.signal import SignalTest
 from evimood.evaluation.eligibility import NotRunError, outcomes_of, too_few_labels
 from evimood.evaluation.sequential.results import UNDEFINED_LABEL
 from evimood.extraction.published import Features
@@ -44,7 +45,11 @@ class Domain:
             training_subjects=len(set(train.subjects)),
         )
 
-    def as_learned(self, train: DomainDataset) -> LearnedDomain:
+    def as_learned(
+        self, train: DomainDataset, test: DomainDataset, probabilities: np.ndarray
+    ) -> LearnedDomain:
+        """`probabilities` are for `test`, from the model that has just learned `train`."""
+        signal = SignalTest.of(test.subjects, test.labels, probabilities)
         """What a model says of it."""
         known_by = sketch(self.features, self.features.manifest.recording)
-        return LearnedDomain(**dict(self.description(train)), sketch=known_by)
+        return LearnedDomain(**dict(self.description(train)), sketch=known_by, signal=signal)

@@ -106,13 +106,17 @@ class Order:
     def model(self, method: str) -> SequentialModel:
         """The first seed's, after the last domain."""
         first, run = self.rounds[0], self.by_method[method][0]
+        just_learned = [
+            expit(log_odds[n, first.held_out[n]].astype(float))
+            for n, log_odds in enumerate(run.outputs("log_odds"))
+        ]
         transcriptions = (domain.features.transcript_recipe for domain in self.domains)
         description = SequentialDescription.model_validate(
             {
                 "method": method,
                 "domains": [
-                    domain.as_learned(train)
-                    for domain, train in zip(self.domains, first.train, strict=True)
+                    self.domains[n].as_learned(train, first.test[n], just_learned[n])
+                    for n, train in enumerate(first.train)
                     if method != "evimood" or not is_too_small(train, self.settings.protection)
                 ],
                 "settings": self.settings,
