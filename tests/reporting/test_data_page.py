@@ -60,7 +60,8 @@ def test_the_pages_give_each_troubled_recording_its_reason_and_remedy(study):
         "brief": ("doubtful", "s of speech", "remove it from the corpus"),
         "pair": ("doubtful", "more than one person is seen", "name a face_region"),
     }
-    count, *named = CorpusReport(Features(study / "features" / "clinic")).concerns
+    report = CorpusReport(Features(study / "features" / "clinic"))
+    (count,), named = report.concerns, report.troubled_examples
     assert count == "Of 6 recordings, 1 failed and 2 are doubtful."
     assert len(named) == len(advice)
     for name, words in advice.items():

@@ -68,7 +68,7 @@ def test_each_corpus_has_a_plain_verdict_and_the_page_one_table_of_them(tmp_path
     noise = report_of(tmp_path / "noise", genderless, severity=unrelated)
     small = report_of(tmp_path / "small", people(41, tested=1))
     assert "**beats guessing the median**" in findings.verdict(real)
-    assert "**shows no signal**" in findings.verdict(noise)
+    assert "**shows no clear signal**" in findings.verdict(noise)
     assert "There is no verdict" in findings.verdict(small)
     assert ["too wide to use" in findings.intervals(r) for r in (real, noise)] == [False, True]
 
@@ -81,6 +81,6 @@ def test_each_corpus_has_a_plain_verdict_and_the_page_one_table_of_them(tmp_path
     assert "by gender" not in words(noise) and "Fairness was not checked" in words(noise)
     across, *rest = page.blocks([real, noise, small], {})
     assert [row[2].split(";")[0] for row in across.rows] == [
-        *("Signal", "No signal", "No verdict: too few people")
+        *("Signal", "No clear signal", "No verdict: too few people")
     ]
     assert [getattr(block, "anchor", "") for block in rest].count("further") == 1

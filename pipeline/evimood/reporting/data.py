@@ -93,12 +93,16 @@ class CorpusReport:
 
     @property
     def concerns(self) -> Iterator[str]:
-        """Sentences. The count of troubled recordings comes before its examples."""
+        """In brief."""
         if trouble := self._trouble():
             yield trouble
-            yield from (f"{self.noun.title()} {example}" for example in examples(self.findings))
         if notable := [s.title.lower() for s in self.shortcuts if s.is_notable]:
             yield f"The {self.outcome} can be partly told from these alone: {listed(notable)}."
+
+    @property
+    def troubled_examples(self) -> list[str]:
+        """Each with its cause and its remedy."""
+        return [f"{self.noun.title()} {example}" for example in examples(self.findings)]
 
     def blocks(self) -> Iterator[Block]:
         yield Heading(self.name, f"data-{self.name}")

@@ -87,6 +87,9 @@ def _data_concerns(corpus: CorpusReport) -> Iterator[Block]:
 
 
 def _concerns(stored: Stored) -> Iterator[tuple[str, str]]:
+    for corpus in stored.corpora:
+        for example in corpus.troubled_examples:
+            yield f"**{corpus.name}.** {example}", f"data.html#data-{corpus.name}"
     for name, reason in stored.severity_not_run.items():
         if name not in stored.params.corpora:
             yield f"**{name}.** Not run, because {reason}.", ""

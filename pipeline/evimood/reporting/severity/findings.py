@@ -10,7 +10,8 @@ from evimood.reporting.wording import BLEND, VERDICTS, counted, listed, p_is, pe
 from evimood.settings.severity import LENGTH, LOGISTIC
 from evimood.statistics.significance import ALPHA, FEWEST_FOR_VERDICT, Verdict
 
-_WIDEST_USEFUL = 0.5  # of the scale
+# Shares of the scale. Even a good model's interval must reach from its probability to the label.
+_WIDEST_USEFUL, _WIDEST_USEFUL_FOR_LABEL = 0.5, 0.75
 
 
 def plain_name(report: HeldOutReport, method: str) -> str:
@@ -30,7 +31,7 @@ def short_verdict(report: HeldOutReport) -> str:
     if not report.results.signal.is_possible:
         return "No verdict: too few people"
     if not report.results.signal.is_passed:
-        return "No signal"
+        return "No clear signal"
     guess, verdict = _against_guessing(report)
     return f"Signal; {VERDICTS[verdict]} {plain_name(report, guess)}"
 
@@ -49,7 +50,7 @@ def verdict(report: HeldOutReport) -> str:
     )
     if not signal.is_passed:
         return (
-            f"The model **shows no signal**. {reason} no better "
+            f"The model **shows no clear signal**. {reason} no better "
             f"than chance would ({p_is(signal.p)})."
         )
     guess, against = _against_guessing(report)
@@ -74,7 +75,7 @@ def intervals(report: HeldOutReport) -> str:
     coverage, width = ours.figure("coverage"), ours.figure("width").value
     opening, span = f"Its {percent(level)} intervals", width / (scale.high - scale.low)
     held = f"held {percent(coverage.value)} of the {report.outcome}s"
-    if span > _WIDEST_USEFUL:
+    if span > (_WIDEST_USEFUL_FOR_LABEL if scale.is_label else _WIDEST_USEFUL):
         return f"{opening} are **too wide to use**: they span {percent(span)} of the scale."
     if report.results.signal.is_possible and coverage.high < level:
         return f"{opening} **fell short**: they {held}."
