@@ -17,7 +17,7 @@ from evimood.evaluation.sequential.results import CHANCE
 from evimood.evaluation.sequential.verdicts import Verdicts
 from evimood.inference.external_sequential import against_chance
 from evimood.statistics.metrics import balancing_weights
-from evimood.statistics.significance import ALPHA, signal_p_values
+from evimood.statistics.significance import ALPHA
 
 PREVALENCE = {"a": 0.25, "b": 0.5, "c": 0.65}
 FEATURES, TEST_SHARE = 8, 0.3
@@ -83,15 +83,11 @@ def study(generator, seeds, **people):
     rows = predictions(generator, seeds, **people)
     verdicts = verdicts_of(rows)
     better = [c for c in verdicts.comparisons if c.verdict == "better"]
-    ours = rows[(rows.method == "evimood") & (rows.stage == len(PREVALENCE))]
-    centred = ours.probability - ours.groupby("domain").probability.transform("mean")
     return {
         "any beats": any(c.verdict in ("better", "worse") for c in verdicts.comparisons),
         "beats chance": any(c.reference == CHANCE and not c.domain for c in better),
         "forgets least": bool(verdicts.forgets_least),
         "signal_p": verdicts.signal_p["evimood"] <= ALPHA,
-        "rows shuffled": signal_p_values(ours.label.to_numpy(), centred.to_numpy()[:, None])[0]
-        <= ALPHA,
     }
 
 

@@ -61,5 +61,5 @@ def test_the_saved_model_holds_its_encoders(tuned, tmp_path):
     model.save(tmp_path)
     rows = predictions[predictions.method == "evimood"]
     opened = SeverityModel.open(tmp_path)
-    forecasts = opened.ensemble.forecasts(*opened.outputs(experiment.rounds[0].split.test))
-    np.testing.assert_allclose(forecasts["evimood"].estimate, rows.estimate, atol=0.01)
+    forecast = opened.ensemble.forecast(opened.inputs(experiment.rounds[0].split.test))
+    np.testing.assert_allclose(forecast.estimate, rows.estimate, atol=0.01)

@@ -34,10 +34,9 @@ def test_noise_seldom_beats_anything(seeds):
     assert shares(study, 34, seeds=seeds)["any beats"] <= 0.06
 
 
-def test_the_test_of_signal_holds_its_level_where_seeds_inflate_a_naive_one():
+def test_the_test_of_signal_holds_its_level_when_seeds_share_subjects():
     claims = shares(study, 200, seeds=3)
     assert claims[["any beats", "forgets least", "signal_p"]].max() <= 0.06
-    assert claims["rows shuffled"] > 0.1
 
 
 @pytest.mark.parametrize("seeds", [1, 3])

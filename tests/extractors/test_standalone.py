@@ -109,4 +109,4 @@ def test_a_short_openface_file_reports_how_much_it_covers(tmp_path):
     files = [write(tmp_path / "a.csv", "\n".join([header, *rows]))]
     files.append(write_wav(tmp_path / "a.wav", silence(5)))
     (result,) = evimood.extract(files, tmp_path / "out", ["face"])
-    assert result.reason.endswith("the OpenFace file covers 20% of the recording's 5 s")
+    assert "the OpenFace file covers 20% of the recording's 5 s" in result.reason

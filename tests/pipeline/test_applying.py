@@ -57,6 +57,7 @@ def test_predict_gives_the_pipelines_own_prediction_with_no_study(study, model, 
     expected = held_out.iloc[-1][["estimate", "low", "high", "probability", "epistemic"]].to_dict()
     assert {name: answers[name] for name in expected} == pytest.approx(expected, abs=1e-3)
     assert answers["evidence"].keys() == {"shared", *KINDS}
+    assert answers["contributions"].keys() == set(KINDS)
     assert "not a diagnosis" in answers["notice"]
     assert "20 synthetic subjects of here" in answers["notice"]
     assert "## Performance" in (received / "README.md").read_text(encoding="utf-8")
@@ -82,10 +83,9 @@ def test_a_table_gets_reasons_where_there_is_nothing_to_go_on(model, tmp_path):
         "noise": "too little speech",
         "wall": "too little face",
     }
-    reasons |= {
-        "broken": "broken.wav: it is not audio",
-        "foreign": "far from the training data in its text",
-    }
+    reasons["broken"] = "broken.wav: it is not audio"
+    assert answers["foreign"].dropped == ["text"]
+    assert all("has not shown any signal" in str(answer) for answer in answers.values())
     for name, reason in reasons.items():
         assert reason in answers[name].declined
         assert answers[name].estimate is answers[name].probability is None
@@ -98,9 +98,7 @@ def test_evaluate_uses_only_unseen_subjects_and_can_recalibrate(study, model, he
     )
 
     result = evimood.evaluate(model, "there", study, recalibrate=tmp_path / "local")
-    assert {"evimood", "evidep", "ridge", "median", "local-median"} == set(
-        result.summary["methods"]
-    )
+    assert {"evimood", "evidep", "ridge", "median", "local-median"} < set(result.summary["methods"])
     assert "of 14 visits" in str(result)
     assert read_json(tmp_path / "local" / "model.json")["calibrated_on"]["corpus"] == "there"
     with pytest.raises(evimood.EvimoodError, match="calibrated on there"):

@@ -18,9 +18,9 @@ def test_the_report_says_who_was_kept_and_how_but_names_no_one(study):
     repro(study)
     paper = study / "reports" / "paper"
     assert (paper / "tables/data-clinic-speakers.csv").read_text().splitlines()[1:] == [
-        "1,Name 1,other,Left out,1,12.5,2.5,33.3333",
-        "1,Name 2,participant,Kept,3,37.5,2.5,33.3333",
-        "1,No label,unknown,Left out,4,50.0,2.5,33.3333",
+        "1,Name 1,other,Left out,1,12.5,2.5,33.3333,clinic",
+        "1,Name 2,participant,Kept,3,37.5,2.5,33.3333,clinic",
+        "1,No label,unknown,Left out,4,50.0,2.5,33.3333,clinic",
     ]
     for name in "methods.tex", "tables/tripod-ai.csv":
         text = (paper / name).read_text(encoding="utf-8")

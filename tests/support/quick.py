@@ -38,7 +38,8 @@ SLOW = (
     "reporting/test_speakers.py",
     "study/test_refreshing.py::test_the_released_pipeline",
     "test_quick_tier.py",
-    # This simulates hundreds of corpora.
+    # These simulate hundreds of corpora.
+    "statistics/test_significance.py::test_a_study",
     "reporting/test_shortcuts.py::test_noise_seldom",
     # These need a server, a browser, TeX or real recordings.
     "runtime/test_pool.py::test_a_dask_scheduler",

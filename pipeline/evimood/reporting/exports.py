@@ -144,5 +144,5 @@ def _wrapped(columns: list[tuple[str, ...]]) -> _Style:
         size=r"\footnotesize\setlength{\tabcolsep}{3pt}",
         cell_start=r"\raggedright ",
         row_end=r" \tabularnewline",  # \raggedright takes over \\
-        lines_a_row=3,
+        lines_a_row=max(3, 2 * sum(max(map(len, cells)) for cells in columns) // _WIDEST),
     )

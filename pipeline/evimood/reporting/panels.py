@@ -71,7 +71,7 @@ def _compact(svg: str) -> str:
     """Without indents, and with positions to a hundredth of a point. Text is left alone."""
 
     def shortened(tag: re.Match[str]) -> str:
-        return re.sub(r"(?<=\d\.\d\d)\d+| (?=\n)", "", tag[0])
+        return re.sub(r"(?<=\d\.\d\d)\d+", "", re.sub(r" *\n", " ", tag[0]))
 
     return re.sub(r"<[^>]+>", shortened, re.sub(r"\n +<", "\n<", svg))
 

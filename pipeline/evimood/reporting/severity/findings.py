@@ -110,7 +110,7 @@ def user_findings(report: HeldOutReport) -> Iterator[str]:
 
 def user_verdicts(report: HeldOutReport) -> Iterator[str]:
     """In brief."""
-    for name in report.user_methods if report.results.signal.is_possible else ():
+    for name in report.user_methods:
         references = [_against_guessing(report, name)[0], "evimood"]
         yield f"Your method **{name}** {_comparisons(report, name, references)}."
 
