@@ -139,10 +139,12 @@ def _wrapped(columns: list[tuple[str, ...]]) -> _Style:
         for cells in columns
     ]
     shares = (int(1000 * need / sum(needs)) / 1000 for need in needs)
+    # A letter that pdfLaTeX lacks is printed as its code.
+    longest_row = sum(max(len(ascii(cell)) for cell in cells) for cells in columns)
     return _Style(
         layout="".join(rf"p{{\dimexpr {share}\linewidth-2\tabcolsep\relax}}" for share in shares),
         size=r"\footnotesize\setlength{\tabcolsep}{3pt}",
         cell_start=r"\raggedright ",
         row_end=r" \tabularnewline",  # \raggedright takes over \\
-        lines_a_row=max(3, 2 * sum(max(map(len, cells)) for cells in columns) // _WIDEST),
+        lines_a_row=max(3, 2 * longest_row // _WIDEST),
     )
