@@ -97,7 +97,7 @@ class CorpusReport:
         if trouble := self._trouble():
             yield trouble
         if notable := [s.title.lower() for s in self.shortcuts if s.is_notable]:
-            yield f"The {self.outcome} can be partly told from these alone: {listed(notable)}."
+            yield f"A model could take a shortcut: the {self.outcome} goes with {listed(notable)}."
 
     @property
     def troubled_examples(self) -> list[str]:
