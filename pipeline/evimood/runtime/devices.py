@@ -1,6 +1,8 @@
 """Choosing the device that torch runs on. Import this in workers only: it loads torch."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -23,3 +25,16 @@ def torch_device(choice: str, threads: int) -> torch.device:
         torch.use_deterministic_algorithms(True)
         torch.backends.cudnn.allow_tf32 = False  # recipes promise fp32
     return torch.device(name)
+
+
+@contextmanager
+def restoring_torch_settings() -> Iterator[None]:
+    """Undoes what `torch_device` sets, for code that runs in a user's own process."""
+    threads, allows_tf32 = torch.get_num_threads(), torch.backends.cudnn.allow_tf32
+    determinism = torch.get_deterministic_debug_mode()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.backends.cudnn.allow_tf32 = allows_tf32
+        torch.set_deterministic_debug_mode(determinism)

@@ -96,9 +96,9 @@ class EviDepRegressor(NetworkRegressor):
     def outputs(self, visits: VisitDataset) -> NetworkOutputs:
         from evimood.estimators.repeatable import repeatable
 
-        with repeatable(self.device):
+        with repeatable(self.device) as device:
             rate = self.network_.settings.segments.steps_per_second
-            return self.network_.outputs(visits.at_rate(rate).timelines())
+            return self.network_.to(device).outputs(visits.at_rate(rate).timelines())
 
     def _forecast(self, visits: VisitDataset) -> Forecast:
         return network_forecast(self.outputs(visits))

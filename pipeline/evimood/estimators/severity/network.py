@@ -1,10 +1,11 @@
 """One EviDep network with the scaling that was fitted beside it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import compress, islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -43,6 +44,14 @@ class Network:
         self.usual_scale = np.ones(1)  # of its Student-t, among the validation visits
         self.widths = {kind: scaler.width for kind, scaler in scalers.items()}
         self.module = EviDep(self.widths, settings.network).to(device)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle must open on a machine with no GPU."""
+        return vars(self) | {"module": deepcopy(self.module).cpu(), "device": torch.device("cpu")}
+
+    def to(self, device: torch.device) -> Self:
+        self.module, self.device = self.module.to(device), device
+        return self
 
     def standardised(self, scores: np.ndarray) -> np.ndarray:
         return (scores - self.score_moments[0]) / self.score_moments[1]

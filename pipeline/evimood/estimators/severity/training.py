@@ -14,6 +14,7 @@ from evimood.datasets.visits import VisitDataset
 from evimood.errors import EvimoodError
 from evimood.estimators.model_files import Tensors
 from evimood.estimators.monitoring import current_monitor
+from evimood.estimators.repeatable import seed_generators
 from evimood.estimators.severity.network import Network
 from evimood.estimators.severity.scaling import fit_scalers
 from evimood.estimators.severity.segments import collate, training_draws
@@ -108,7 +109,8 @@ class Trainer:
         )
         stops = np.unique(np.linspace(0, updates, _CHECKPOINTS + 1).astype(int))
         for stop in stops[stops > done].tolist():
-            torch.manual_seed(self._seed * updates + done)  # so that a resumed run drops out alike
+            # So that a resumed run drops out alike.
+            seed_generators(network.device, self._seed * updates + done)
             network.module.train()
             total = 0.0
             for update, (segments, visits) in enumerate(islice(draws, stop - done), done):
