@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict, cross_val_score
 
 import evimood
+from evimood.runtime.devices import restoring_torch_settings, torch_device
 from support.features import people, planted_visits
 
 SMALL = {
@@ -88,6 +89,22 @@ def test_fitting_leaves_a_notebooks_torch_as_it_was(visits):
     evimood.UDILDDClassifier(QUICK).fit(visits[:12])
     assert torch.equal(torch.get_rng_state(), state)
     assert torch.get_num_threads() == threads
+
+
+@pytest.mark.parametrize("precision", ["tf32", "ieee"])
+def test_a_notebooks_precision_survives_the_settings_for_cuda(request, monkeypatch, precision):
+    cudnn = torch.backends.cudnn
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    request.addfinalizer(lambda: setattr(cudnn, "allow_tf32", True))
+    cudnn.conv.fp32_precision = precision
+    with restoring_torch_settings():
+        torch_device("cuda", threads=1)
+        assert not cudnn.allow_tf32
+    assert (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision) == (precision, "tf32")
+    assert not torch.are_deterministic_algorithms_enabled()
+    cudnn.conv.fp32_precision = "tf32"
+    assert cudnn.allow_tf32
 
 
 def test_wrong_arguments_are_named(visits):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -30,11 +31,15 @@ def torch_device(choice: str, threads: int) -> torch.device:
 @contextmanager
 def restoring_torch_settings() -> Iterator[None]:
     """Undoes what `torch_device` sets, for code that runs in a user's own process."""
-    threads, allows_tf32 = torch.get_num_threads(), torch.backends.cudnn.allow_tf32
-    determinism = torch.get_deterministic_debug_mode()
+    threads, determinism = torch.get_num_threads(), torch.get_deterministic_debug_mode()
+    cudnn: Any = torch.backends.cudnn
+    # Reading `allow_tf32` raises an error once a user has set either of these.
+    precisions = cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision
     try:
         yield
     finally:
         torch.set_num_threads(threads)
-        torch.backends.cudnn.allow_tf32 = allows_tf32
         torch.set_deterministic_debug_mode(determinism)
+        if (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision) != precisions:
+            cudnn.allow_tf32 = "tf32" in precisions
+            cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision = precisions
