@@ -21,10 +21,12 @@ from transformers import BertConfig, BertModel
 import evimood
 from evimood.extractors.appearance.backbones import load_embedder
 from evimood.extractors.appearance.choosing import choose_backbone
+from evimood.extractors.appearance.embedding import _BATCH_CROPS
 from evimood.extractors.mbert import load_mbert
-from evimood.extractors.text_embeddings import mean_states
+from evimood.extractors.text_embeddings import _embed
 from evimood.runtime.devices import torch_device
 from evimood.runtime.layout import Study
+from evimood.runtime.worker import Context
 from evimood.stages import run_stage
 
 _CPU_THREADS = 2
@@ -57,11 +59,12 @@ def resnet(scratch):
         name: load_embedder(path, recipe, 112, torch_device(name, _CPU_THREADS), _CPU_THREADS)
         for name in ("cpu", "cuda")
     }
-    batches = {"cpu": np.split(crops, 16), "cuda": [crops]}
-    compare(
-        "ResNet-50, 256 crops",
-        lambda name: np.concatenate(list(map(embedders[name], batches[name]))),
-    )
+
+    def embed(name):
+        batches = np.array_split(crops, max(1, len(crops) // _BATCH_CROPS[name]))
+        return np.concatenate(list(map(embedders[name], batches)))
+
+    compare("ResNet-50, 256 crops", embed)
 
 
 def mbert(scratch):
@@ -70,12 +73,11 @@ def mbert(scratch):
         for name, value in BertModel(BertConfig()).state_dict().items()
     }
     save_file(weights, scratch / "model.safetensors")
-    sentences = np.random.default_rng(0).integers(0, 30_000, (512, 32))
-    batches = {"cpu": np.split(sentences, 16), "cuda": [sentences]}
+    sentences = np.random.default_rng(0).integers(0, 30_000, (512, 32)).tolist()
 
     def embed(name):
-        model = load_mbert(scratch, torch_device(name, _CPU_THREADS))
-        return np.concatenate([mean_states(batch.tolist(), model) for batch in batches[name]])
+        device = torch_device(name, _CPU_THREADS)
+        return np.stack(list(_embed(sentences, load_mbert(scratch, device), device, Context())))
 
     compare("mBERT, 512 sentences of 32 tokens", embed)
 

@@ -19,16 +19,10 @@ from evimood.extractors.appearance.backbones import load_embedder
 from evimood.extractors.appearance.choosing import Backbone, choose_backbone
 from evimood.settings.severity import FineTuningSettings
 from support.extracting import DEFAULTS
-from support.features import people, planted_visits
+from support.features import SMALL, people, planted_visits
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no CUDA device")
 
-SMALL = {
-    "network": {"width": 8, "embedding_components": 6},
-    "training": {"updates": 20, "batch_size": 8, "learning_rate": 0.02},
-    "segments": {"seconds": 3, "test": 2},
-    "inner_folds": 2,
-}
 PREDICT_FROM_PICKLE = """
 import pickle, sys, torch
 assert not torch.cuda.is_available()

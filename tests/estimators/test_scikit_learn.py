@@ -12,14 +12,8 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict,
 
 import evimood
 from evimood.runtime.devices import restoring_torch_settings, torch_device
-from support.features import people, planted_visits
+from support.features import SMALL, people, planted_visits
 
-SMALL = {
-    "network": {"width": 8, "embedding_components": 6},
-    "training": {"updates": 20, "batch_size": 8, "learning_rate": 0.02},
-    "segments": {"seconds": 3, "test": 2},
-    "inner_folds": 2,
-}
 QUICK = {"width": 16, "epochs": 10, "learning_rate": 0.02}
 
 

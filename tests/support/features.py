@@ -27,6 +27,13 @@ from evimood.settings.sequential import SequentialSettings
 from support.extracting import EXTRACTORS
 
 WIDTH = 12
+# A regressor's arguments that are enough to learn the planted signal.
+SMALL = {
+    "network": {"width": 8, "embedding_components": 6},
+    "training": {"updates": 20, "batch_size": 8, "learning_rate": 0.02},
+    "segments": {"seconds": 3, "test": 2},
+    "inner_folds": 2,
+}
 _TEXT = timed_schema(sentence=pa.int32(), tokens=pa.int32(), embedding=embedding_type(WIDTH))
 
 

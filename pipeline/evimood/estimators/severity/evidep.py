@@ -98,7 +98,8 @@ class EviDepRegressor(NetworkRegressor):
 
         with repeatable(self.device) as device:
             rate = self.network_.settings.segments.steps_per_second
-            return self.network_.to(device).outputs(visits.at_rate(rate).timelines())
+            self.network_.module.to(device)
+            return self.network_.outputs(visits.at_rate(rate).timelines())
 
     def _forecast(self, visits: VisitDataset) -> Forecast:
         return network_forecast(self.outputs(visits))

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import compress, islice
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -40,18 +40,18 @@ class Network:
         device: torch.device,
     ) -> None:
         self.scalers, self.score_moments = scalers, score_moments
-        self.settings, self.device = settings, device
+        self.settings = settings
         self.usual_scale = np.ones(1)  # of its Student-t, among the validation visits
         self.widths = {kind: scaler.width for kind, scaler in scalers.items()}
         self.module = EviDep(self.widths, settings.network).to(device)
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle must open on a machine with no GPU."""
-        return vars(self) | {"module": deepcopy(self.module).cpu(), "device": torch.device("cpu")}
+        return vars(self) | {"module": deepcopy(self.module).cpu()}
 
-    def to(self, device: torch.device) -> Self:
-        self.module, self.device = self.module.to(device), device
-        return self
+    @property
+    def device(self) -> torch.device:
+        return next(self.module.parameters()).device
 
     def standardised(self, scores: np.ndarray) -> np.ndarray:
         return (scores - self.score_moments[0]) / self.score_moments[1]
