@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
@@ -25,7 +26,9 @@ wheel-check: install
 
 install: .venv/installed
 
-.venv/installed: requirements.lock pyproject.toml
+.venv/installed: requirements.lock pyproject.toml .python-version
+	@if [ -d .venv/lib ] && [ ! -d .venv/lib/python$(VERSION) ]; then \
+		echo ".venv was not made with Python $(VERSION). Delete it, and run make again." >&2; exit 1; fi
 	$(PYTHON) -m venv .venv
 	"$(BIN)/python" -m pip install --quiet --no-deps --requirement requirements.lock
 	"$(BIN)/python" -m pip install --quiet --no-deps --editable .
@@ -33,5 +36,5 @@ install: .venv/installed
 
 # Needs uv. Keeps the versions already in the lock file wherever pyproject.toml allows them.
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --extra dev --universal --python-version $(VERSION) \
 		--no-header --no-annotate --quiet --output-file requirements.lock

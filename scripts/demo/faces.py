@@ -19,7 +19,7 @@ class Looks:
     eye_gap: float
 
     @classmethod
-    def random(cls, generator: np.random.Generator) -> "Looks":
+    def random(cls, generator: np.random.Generator) -> Looks:
         return cls(
             skin=np.array([236, 192, 165]) * generator.uniform(0.62, 1.04),
             hair=np.array([70, 48, 32]) * generator.uniform(0.3, 1.5),

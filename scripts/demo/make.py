@@ -59,7 +59,7 @@ def animate(
 def write_video(path: Path, pictures: Iterator[np.ndarray], speech: np.ndarray) -> None:
     with av.open(str(path), "w") as container:
         video = container.add_stream("libx264", FRAMES_PER_SECOND, {"crf": "28", "threads": "1"})
-        video.width = video.height = SIZE
+        video.cctx.width = video.cctx.height = SIZE
         audio = container.add_stream("aac", RATE, layout="mono", bit_rate=24_000)
         for picture in pictures:
             container.mux(video.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))

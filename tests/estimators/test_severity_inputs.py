@@ -59,12 +59,12 @@ def test_ridge_is_scikit_learns_with_a_median_intercept(monkeypatch, width):
 
 
 def test_the_logistic_baseline_matches_scikit_learn(monkeypatch):
-    monkeypatch.setattr(logistic, "_INVERSE_PENALTIES", (0.7,))
+    monkeypatch.setattr(logistic, "_PENALTIES", (0.7,))
     generator = np.random.default_rng(0)
     rows, folds = generator.normal(3, 2, (60, 4)), np.arange(60) % 3
     scores = 6 + rows[:, 0] + generator.normal(size=60)
     train = SimpleNamespace(y=scores, groups=np.arange(60), scale=SCALES["phq8"])
     model, _ = logistic.fit_logistic_baseline({"face": rows}, train, folds)
     scaled = StandardScaler().fit_transform(rows) / 2
-    expected = LogisticRegression(C=0.7).fit(scaled, scores >= 10).predict_proba(scaled)[:, 1]
+    expected = LogisticRegression(alpha=0.7).fit(scaled, scores >= 10).predict_proba(scaled)[:, 1]
     np.testing.assert_allclose(model.probability(rows), expected, atol=1e-6)

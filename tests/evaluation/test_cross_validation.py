@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,9 @@ from sklearn.svm import SVR
 import evimood
 from evimood.estimators.conventions import takes_visits
 from support.features import people, planted_visits
+
+if TYPE_CHECKING:
+    from evimood import VisitDataset
 
 
 class Smile:
@@ -101,6 +106,10 @@ def test_a_class_that_wants_visits_but_calls_them_x_is_told_so(visits):
         evimood.cross_validate({"m": SVR}, visits)
 
 
+class TypedVisits:
+    def fit(self, X: VisitDataset): ...
+
+
 @pytest.mark.parametrize(
     ("estimator", "expected"),
     [
@@ -109,6 +118,7 @@ def test_a_class_that_wants_visits_but_calls_them_x_is_told_so(visits):
         (GridSearchCV(SVR(), {}), False),
         (GridSearchCV(evimood.EviDepRegressor(), {}), True),
         (Smile(), True),
+        (TypedVisits(), True),
     ],
 )
 def test_the_name_of_fits_first_argument_says_what_it_takes(estimator, expected):

@@ -4,6 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.signal import resample_poly
 
 from evimood.errors import DamagedInputError
@@ -58,6 +59,15 @@ def test_a_named_channel_leaves_out_the_other(tmp_path):
     np.testing.assert_array_equal(samples_of(path, channel=2), speech()[:RATE])
     with pytest.raises(DamagedInputError, match="has 2 channel"):
         samples_of(path, channel=3)
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    path = tmp_path / "a.wav"
+    with soundfile.SoundFile(path, "w", RATE, 1, "FLOAT") as file:
+        file.title = "Rene"
+        file.write(speech())
+    write(path, path.read_bytes().replace(b"Rene", "René".encode("cp1252"), 1))
+    np.testing.assert_array_equal(samples_of(path), speech())
 
 
 @pytest.mark.parametrize("suffix", ["mkv", "mov"])

@@ -49,10 +49,10 @@ def write_video(
     times = np.arange(len(frames)) / 10 if times is None else times
     with av.open(str(path), "w", options=options) as container:
         video = container.add_stream("libx264rgb", 10, {"crf": "0", "preset": "ultrafast"})
-        video.height, video.width, _ = frames[0].shape
-        video.pix_fmt = "rgb24"
-        video.codec_context.time_base = Fraction(1, 1000)
-        video.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
+        video.cctx.height, video.cctx.width, _ = frames[0].shape
+        video.cctx.pix_fmt = "rgb24"
+        video.cctx.time_base = Fraction(1, 1000)
+        video.cctx.sample_aspect_ratio = Fraction(pixel_aspect)
         if rotation:
             video.set_display_rotation(rotation)
         audio = None if sound is None else container.add_stream("pcm_f32le", RATE, layout="mono")
@@ -72,10 +72,10 @@ def write_encoded(path, frames, codec="libx264", matrix=None, **codec_settings):
     """The frames keep their pixel format. `matrix` is a display matrix's a, b, c and d."""
     with av.open(str(path), "w") as container:
         video = container.add_stream(codec, 25, {"qp": "0"} if codec == "libx264" else {"b": "8M"})
-        video.width, video.height = frames[0].width, frames[0].height
-        video.pix_fmt = frames[0].format.name
+        video.cctx.width, video.cctx.height = frames[0].width, frames[0].height
+        video.cctx.pix_fmt = frames[0].format.name
         for name, value in codec_settings.items():
-            setattr(video.codec_context, name, value)
+            setattr(video.cctx, name, value)
         if matrix:
             a, b, c, d = (entry << 16 for entry in matrix)
             video.set_display_matrix([a, b, 0, c, d, 0, 0, 0, 1 << 30])

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 from evimood.corpora.manifest import Split
 from evimood.errors import DamagedInputError
@@ -17,8 +16,6 @@ from evimood.media.tables import (
     plain_digits,
 )
 from evimood.settings.scales import Scale
-
-Value = TypeVar("Value")
 
 _MAX_AGE = 120
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
@@ -37,7 +34,7 @@ _FLAGS = {
 }
 
 
-def cell(row: Row, column: str, parse: Callable[[str], Value]) -> Value:
+def cell[Value](row: Row, column: str, parse: Callable[[str], Value]) -> Value:
     """The parsed cell. The error names the row, the column and the value."""
     try:
         return parse(row[column])

@@ -226,5 +226,5 @@ def _is_readable(source: Source, recording: Recording) -> bool:
 
             return not read_features(source).is_blank
         return source in recording.openface or bool(probe(source))
-    except (DamagedInputError, OSError):
+    except DamagedInputError, OSError:
         return False

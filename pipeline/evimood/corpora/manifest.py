@@ -90,7 +90,7 @@ class Reading:
 
     recordings: list[Recording]
     notes: list[str] = field(default_factory=list)  # worth knowing, but no reason to stop
-    published: "PublishedFolder | None" = None  # if its features are already extracted
+    published: PublishedFolder | None = None  # if its features are already extracted
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Corpus:
     notes: list[str]
     population: str | None  # corpora that share one draw subject ids from the same people
     registered: KindInputs = field(default_factory=built_in_inputs)  # at least those it asks for
-    published: "PublishedFolder | None" = None  # for the format `features`
+    published: PublishedFolder | None = None  # for the format `features`
 
     def subjects(self, having: str | None = None) -> set[str]:
         """All subjects, or those with a value in this column."""

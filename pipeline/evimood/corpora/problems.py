@@ -14,7 +14,7 @@ class Problem:
     is_unknown_speaker: bool = False
 
     @classmethod
-    def of(cls, error: DamagedInputError | OSError) -> "Problem":
+    def of(cls, error: DamagedInputError | OSError) -> Problem:
         if isinstance(error, DamagedInputError):
             name = error.source.name if isinstance(error.source, Source) else "a file"
             return cls(f"{name}: {error}")

@@ -29,7 +29,7 @@ class DomainDataset:
     visits: VisitDataset | None = None  # for an estimator that reads more than summaries
 
     @classmethod
-    def of(cls, visits: VisitDataset) -> "DomainDataset":
+    def of(cls, visits: VisitDataset) -> DomainDataset:
         visits = visits.as_label().at_rate(STEPS_PER_SECOND)
         features, count = visits.features, len(visits)
         modalities = {kind: features.modalities[kind] for kind in visits.kinds}
@@ -61,7 +61,7 @@ class DomainDataset:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, chosen: np.ndarray) -> "DomainDataset":
+    def __getitem__(self, chosen: np.ndarray) -> DomainDataset:
         columns = ("labels", "subjects", "contents", "lengths", "tokens")
         return replace(
             self,
@@ -70,7 +70,7 @@ class DomainDataset:
             **{name: getattr(self, name)[chosen] for name in columns},
         )
 
-    def blinded(self) -> "DomainDataset":
+    def blinded(self) -> DomainDataset:
         visits = None if self.visits is None else self.visits.blinded()
         return replace(self, labels=np.zeros_like(self.labels), visits=visits)
 

@@ -30,12 +30,12 @@ class Timeline:
     length: int  # of the clock that the timed streams share
     streams: Mapping[str, Stream]
 
-    def with_values(self, values: Mapping[str, np.ndarray]) -> "Timeline":
+    def with_values(self, values: Mapping[str, np.ndarray]) -> Timeline:
         """With other values at the same steps, for these kinds."""
         streams = {kind: replace(self.streams[kind], values=values[kind]) for kind in values}
         return Timeline(self.length, {**self.streams, **streams})
 
-    def with_kinds(self, kinds: Collection[str]) -> "Timeline":
+    def with_kinds(self, kinds: Collection[str]) -> Timeline:
         return Timeline(self.length, {k: s for k, s in self.streams.items() if k in kinds})
 
     def digest(self) -> str:

@@ -56,7 +56,7 @@ class VisitDataset:
     _positions: np.ndarray  # in the source
 
     @classmethod
-    def from_features(cls, features: Features, by_recording: bool = False) -> "VisitDataset":
+    def from_features(cls, features: Features, by_recording: bool = False) -> VisitDataset:
         """Every visit of a published corpus. With `by_recording`, each recording is one."""
         table, corpus = visit_table(features, by_recording), PublishedCorpus(features)
         scale = features.scale if features.scale and table.score.notna().any() else LABEL_SCALE
@@ -67,7 +67,7 @@ class VisitDataset:
     def __len__(self) -> int:
         return len(self.table)
 
-    def __getitem__(self, index: Any) -> "VisitDataset":
+    def __getitem__(self, index: Any) -> VisitDataset:
         chosen = np.atleast_1d(np.arange(len(self))[index])
         table = self.table.iloc[chosen].reset_index(drop=True)
         return replace(self, table=table, _positions=self._positions[chosen])
@@ -147,7 +147,7 @@ class VisitDataset:
         tables = [rows for recording in recordings if (rows := features.rows(kind, recording))]
         return pa.concat_tables(tables) if tables else None
 
-    def with_kinds(self, kinds: Sequence[str]) -> "VisitDataset":
+    def with_kinds(self, kinds: Sequence[str]) -> VisitDataset:
         """The same visits, with only these kinds of feature."""
         available = self._corpus.summary_names
         for kind in set(kinds) - available.keys():
@@ -155,16 +155,16 @@ class VisitDataset:
         chosen = tuple(kind for kind in available if kind in kinds)
         return self if chosen == self.kinds else replace(self, kinds=chosen)._pooled_again()
 
-    def at_rate(self, steps_per_second: float) -> "VisitDataset":
+    def at_rate(self, steps_per_second: float) -> VisitDataset:
         if steps_per_second == self.steps_per_second:
             return self
         return replace(self, steps_per_second=steps_per_second)._pooled_again()
 
-    def as_label(self) -> "VisitDataset":
+    def as_label(self) -> VisitDataset:
         """The same visits, with their labels as `y`."""
         return replace(self, scale=LABEL_SCALE)
 
-    def labelled(self, y: ArrayLike | None = None) -> "VisitDataset":
+    def labelled(self, y: ArrayLike | None = None) -> VisitDataset:
         """The visits whose outcome is known. `y` takes the place of their outcomes."""
         if y is None:
             return self[~np.isnan(self.y)]
@@ -175,14 +175,14 @@ class VisitDataset:
         rescaled = replace(self, scale=_ANY_NUMBER) if is_off_scale else self
         return replace(rescaled, table=self.table.assign(**{rescaled.outcome: outcomes})).labelled()
 
-    def blinded(self) -> "VisitDataset":
+    def blinded(self) -> VisitDataset:
         """Without outcomes, as a model is given the visits that it is tested on."""
         return replace(self, table=self.table.assign(score=np.nan, label=np.nan))
 
-    def transformed(self, transform: Transform) -> "VisitDataset":
+    def transformed(self, transform: Transform) -> VisitDataset:
         return self._from(TransformedTimelines(self.timeline, transform))
 
-    def cached(self, folder: Path) -> "VisitDataset":
+    def cached(self, folder: Path) -> VisitDataset:
         """With its timelines pooled once into a new folder, for many fits to share."""
         with progress_bar(f"Pooling {self.corpus}", len(self)) as bar:
 
@@ -206,13 +206,13 @@ class VisitDataset:
         tables = [self.table.to_csv(), quality.fingerprint[is_used].tolist()]
         return digest([tables, self.kinds, self.steps_per_second, asdict(self.scale)])
 
-    def _pooled_again(self) -> "VisitDataset":
+    def _pooled_again(self) -> VisitDataset:
         recordings = list(self.table.recordings)
         return self._from(
             PublishedTimelines(self._corpus, recordings, self.kinds, self.steps_per_second)
         )
 
-    def _from(self, source: TimelineSource) -> "VisitDataset":
+    def _from(self, source: TimelineSource) -> VisitDataset:
         return replace(self, _source=source, _positions=np.arange(len(self)))
 
 

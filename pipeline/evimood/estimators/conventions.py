@@ -1,8 +1,9 @@
 """What every estimator checks, and how one from outside Evimood is called."""
 
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from inspect import Parameter, signature
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from sklearn.base import clone
@@ -13,13 +14,12 @@ from evimood.errors import EvimoodError
 from evimood.settings.base import Section
 from evimood.settings.explaining import explain
 
-Settings = TypeVar("Settings", bound=Section)
 Options = Mapping[str, Any] | None  # a section of params.yaml; None gives its defaults
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
 
-def checked_settings(section: type[Settings], **values: object) -> Settings:
+def checked_settings[Settings: Section](section: type[Settings], **values: object) -> Settings:
     """An estimator's arguments, checked as the keys of params.yaml that they are."""
     try:
         return section.model_validate(values)
@@ -64,5 +64,10 @@ def seeded_copy(estimator: Any, seed: int) -> Any:
     return copy
 
 
+def parameters_of(function: Callable[..., object]) -> Mapping[str, Parameter]:
+    """Annotations stay text, since they may name what only a type checker imports."""
+    return signature(function, annotation_format=Format.STRING).parameters
+
+
 def _positional(function: Callable[..., object]) -> list[Parameter]:
-    return [p for p in signature(function).parameters.values() if p.kind in _POSITIONAL]
+    return [p for p in parameters_of(function).values() if p.kind in _POSITIONAL]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from pydantic import ValidationError
@@ -18,7 +18,6 @@ from evimood.runtime.files import read_json, write_json
 Task = Literal["severity", "sequential"]
 Tensors = dict[str, np.ndarray]
 Parts = Mapping[str, Mapping[str, np.ndarray]]
-Description = TypeVar("Description", bound=Record)
 
 FORMAT_VERSIONS: dict[Task, int] = {"severity": 2, "sequential": 1}
 _LIBRARIES = ("evimood", "torch", "numpy", "scipy")
@@ -81,7 +80,7 @@ def read_header(folder: Path) -> Header:
         raise EvimoodError(f"{folder} is not a whole model ({cause}). Copy it again.") from None
 
 
-def read_model(
+def read_model[Description: Record](
     folder: Path, task: Task, description: type[Description]
 ) -> tuple[Header, Description, dict[str, Tensors]]:
     header, weights = read_header(folder), folder / "weights.safetensors"

@@ -26,9 +26,9 @@ class Visit(NamedTuple):
     split: str | None
 
 
-def outcomes_of(visits: "VisitDataset", split: str | None = None) -> list[Visit]:
+def outcomes_of(visits: VisitDataset, split: str | None = None) -> list[Visit]:
     splits = [split] * len(visits) if split else visits.table.split
-    return list(map(Visit, visits.groups, visits.y, splits))
+    return list(map(Visit, visits.groups, visits.y, splits, strict=True))
 
 
 def severity_obstacle(corpora: Sequence[Corpus], settings: SeveritySettings) -> str | None:

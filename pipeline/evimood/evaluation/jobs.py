@@ -34,7 +34,7 @@ class Job:
         area: str,
         inputs: object,
         **needs: Any,
-    ) -> "Job":
+    ) -> Job:
         """`inputs` stand for the arguments in the key, and `needs` are those of a `Task`.
 
         The key also covers the code that the function's module imports.

@@ -61,7 +61,7 @@ class UserMethod:
             yield
         except EvimoodError as error:
             raise EvimoodError(f"{self.key}: {error}") from error
-        except (OSError, MemoryError):
+        except OSError, MemoryError:
             raise
         except Exception as error:
             raise EvimoodError(

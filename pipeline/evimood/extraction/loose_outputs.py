@@ -84,5 +84,5 @@ class Output:
     def _metadata(self) -> dict[bytes, bytes]:
         try:
             return pq.read_schema(self.path).metadata or {}
-        except (OSError, pa.ArrowInvalid):
+        except OSError, pa.ArrowInvalid:
             return {}

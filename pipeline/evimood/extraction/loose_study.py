@@ -39,5 +39,5 @@ def _study_that_has_run(folder: Path, plugins: set[str]) -> Study | None:
         study = Study(folder, Params(features=features))
         registry = Registry(study)
         return study if all(registry.plugin(name).has_run_here for name in plugins) else None
-    except (EvimoodError, KeyError, OSError):
+    except EvimoodError, KeyError, OSError:
         return None

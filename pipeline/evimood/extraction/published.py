@@ -40,7 +40,7 @@ class Features(PublishedFolder):
         return self.about.scale
 
     @cached_property
-    def manifest(self) -> "pd.DataFrame":
+    def manifest(self) -> pd.DataFrame:
         return pq.read_table(self.folder / MANIFEST).to_pandas()
 
     @property
@@ -56,12 +56,12 @@ class Features(PublishedFolder):
         return f"{scale.title if scale.questionnaire else 'a score'} of {scale.cutoff:g} or more"
 
     @cached_property
-    def quality(self) -> "pd.DataFrame":
+    def quality(self) -> pd.DataFrame:
         quality = pq.read_table(self.folder / QUALITY).to_pandas()
         return quality.reindex(columns=QUALITY_SCHEMA.names)  # the first release wrote fewer
 
     @cached_property
-    def speakers(self) -> "pd.DataFrame":
+    def speakers(self) -> pd.DataFrame:
         """A row for each speaker, in the recordings whose files tell speakers apart."""
         path = self.folder / SPEAKERS
         is_ours = path.exists() and pq.read_schema(path).equals(SPEAKERS_SCHEMA)

@@ -123,7 +123,7 @@ def first_fingerprints(folder: Path) -> dict[tuple[str, str], str]:
     try:
         with pq.ParquetFile(folder / QUALITY) as file:
             rows = file.read().to_pylist()
-    except (OSError, pa.ArrowInvalid):
+    except OSError, pa.ArrowInvalid:
         return {}
     return {
         (row["recording"], row["kind"]): key for row in rows if (key := _first_fingerprint(row))

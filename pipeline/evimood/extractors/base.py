@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from evimood.extractors.modality import Modality
 from evimood.extractors.sentences import split_sentences
@@ -30,7 +30,7 @@ __all__ = [
 
 # The last two are files of features that were made elsewhere, which only built-in kinds import.
 InputType = Literal["audio", "words", "face", "openface", "features"]
-Rows: TypeAlias = "pd.DataFrame | Mapping[str, Any] | Iterable[pd.DataFrame | Mapping[str, Any]]"
+type Rows = pd.DataFrame | Mapping[str, Any] | Iterable[pd.DataFrame | Mapping[str, Any]]
 
 
 class ParticipantInput:
@@ -50,7 +50,7 @@ class Stretch:
     """A stretch of the participant's speech."""
 
     start: float  # in seconds, on the recording's clock
-    samples: "np.ndarray"  # float32 mono, at the recording's own level
+    samples: np.ndarray  # float32 mono, at the recording's own level
     rate: int  # samples a second: 16,000
 
     @property
@@ -101,8 +101,8 @@ class FaceFrame:
     """The participant's face in one frame."""
 
     time: float  # in seconds, on the recording's clock
-    image: "np.ndarray"  # uint8 RGB, (pixels, pixels, 3), aligned to ArcFace's template
-    landmarks: "np.ndarray"  # MediaPipe's mesh, (468, 3), in the pixels of the video
+    image: np.ndarray  # uint8 RGB, (pixels, pixels, 3), aligned to ArcFace's template
+    landmarks: np.ndarray  # MediaPipe's mesh, (468, 3), in the pixels of the video
 
 
 class Faces(ParticipantInput):
@@ -179,7 +179,7 @@ class Extractor:
         return False
 
     @property
-    def device(self) -> "torch.device":
+    def device(self) -> torch.device:
         """As runtime.device chooses. Asking for it loads torch."""
         from evimood.runtime.devices import torch_device
 
@@ -199,7 +199,7 @@ class Extractor:
         return (_deferred(self.extract, words) for words in batch)
 
 
-def parts_of(rows: "Rows | None") -> Iterable[Any]:
+def parts_of(rows: Rows | None) -> Iterable[Any]:
     """Each table in what `extract` returned."""
     if rows is None:
         return []

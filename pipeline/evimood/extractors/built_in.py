@@ -68,7 +68,7 @@ class BuiltIn(Extractor):
         return {}
 
     @property
-    def schema(self) -> "pa.Schema | None":
+    def schema(self) -> pa.Schema | None:
         """Of its rows. With None, they are checked as a plugin's are, and give the schema.
 
         With no `modality` either, the recordings of a corpus settle its columns between them.
@@ -79,21 +79,21 @@ class BuiltIn(Extractor):
         """For the input `audio`."""
         return speech_seconds
 
-    def observer(self) -> "FrameObserver | None":
+    def observer(self) -> FrameObserver | None:
         """For the input `face`, in place of `extract`: it works while the video is tracked."""
         return None
 
-    def is_affected(self, requests: Sequence["Request"]) -> bool:
+    def is_affected(self, requests: Sequence[Request]) -> bool:
         """Whether what an earlier revision stored for one input may now come out otherwise."""
         return True
 
-    def input_names(self, schema: "pa.Schema") -> list[str]:
+    def input_names(self, schema: pa.Schema) -> list[str]:
         """For each column of `model_input`."""
         from evimood.extractors.columns import Columns
 
         return Columns.of(schema).input_names
 
-    def model_input(self, rows: "pa.Table") -> "np.ndarray":
+    def model_input(self, rows: pa.Table) -> np.ndarray:
         """float32, (rows, inputs), and NaN where a value is missing."""
         from evimood.extractors.columns import Columns
 

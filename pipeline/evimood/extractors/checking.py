@@ -80,7 +80,7 @@ class RowChecker:
                 raise TypeError
             with np.errstate(over="ignore"):
                 array = array.astype(np.float64 if name == TIME else np.float32)
-        except (TypeError, ValueError, RuntimeError):
+        except TypeError, ValueError, RuntimeError:
             self._refuse(
                 f"a column '{name}' that is not plain numbers, or vectors of one length. Leave out "
                 "text, give times in seconds, and convert a tensor with .detach().cpu().numpy()"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +15,6 @@ from evimood.media.tables import column_key
 
 TIME, EMBEDDING = "time", "embedding"
 _MOST_NAMES_SHOWN = 5
-
-Key = TypeVar("Key")
 
 
 class Columns(BaseModel, frozen=True):
@@ -58,7 +56,7 @@ class Columns(BaseModel, frozen=True):
             return Modality(noun, is_embedding, least_amount=0.01)
         return Modality(noun, is_embedding, is_timed=False, least_amount=1, unit="rows")
 
-    def difference_from(self, expected: "Columns") -> str:
+    def difference_from(self, expected: Columns) -> str:
         """A phrase such as `lacks a and b`, or nothing if they are equal."""
         if self.embedding_width != expected.embedding_width:
             return f"has {self._contents()} in place of {expected._contents()}"
@@ -101,7 +99,7 @@ class KindDescription(BaseModel, frozen=True):
         return self.columns.without([self.modality.weight_column or ""])
 
 
-def agreed_columns(
+def agreed_columns[Key](
     recordings: Mapping[Key, RecordingColumns],
     expected: Columns | None = None,
     left_out: Collection[str] = (),

@@ -29,12 +29,12 @@ class Input:
     track: int | None = None
 
     @classmethod
-    def of_sound(cls, source: Source, selection: Selection, spans: list[Span] | None) -> "Input":
+    def of_sound(cls, source: Source, selection: Selection, spans: list[Span] | None) -> Input:
         kept = None if spans is None else tuple((round(a, 4), round(b, 4)) for a, b in spans)
         return cls((source,), selection.channel, kept, track=selection.track)
 
     @classmethod
-    def of_turns(cls, turns: list[Turn]) -> "Input":
+    def of_turns(cls, turns: list[Turn]) -> Input:
         return cls(lines=tuple((turn.start and round(turn.start, 4), turn.text) for turn in turns))
 
 

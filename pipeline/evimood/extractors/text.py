@@ -63,7 +63,7 @@ class Text(BuiltIn):
         return self.settings.precision == "fp32"
 
     @property
-    def schema(self) -> "pa.Schema":
+    def schema(self) -> pa.Schema:
         from evimood.extractors.text_embeddings import schema
 
         return schema(self.settings.keep_tokens)
@@ -73,7 +73,7 @@ class Text(BuiltIn):
 
         return embed_texts(batch, self.context, self.settings.precision)
 
-    def is_affected(self, requests: Sequence["Request"]) -> bool:
+    def is_affected(self, requests: Sequence[Request]) -> bool:
         from evimood.extractors.tokens import is_affected
 
         return is_affected(requests[0], self.context.weights)

@@ -71,7 +71,7 @@ class Transcriber(BuiltIn):
         return 1.5 + 2.5 * sum(file.stat().st_size for file in files) / 2**30
 
     @property
-    def schema(self) -> "pa.Schema":
+    def schema(self) -> pa.Schema:
         from evimood.extractors.transcription import SCHEMA
 
         return SCHEMA
@@ -82,7 +82,7 @@ class Transcriber(BuiltIn):
         assert self.model_path is not None
         return transcribe(audio, self.model_path, self.device, self.settings.language)
 
-    def is_affected(self, requests: Sequence["Request"]) -> bool:
+    def is_affected(self, requests: Sequence[Request]) -> bool:
         from evimood.extractors.transcription import is_affected
 
         assert self.model_path is not None

@@ -48,7 +48,7 @@ class Voice(BuiltIn):
         return self.settings.speech.as_params()
 
     @property
-    def schema(self) -> "pa.Schema":
+    def schema(self) -> pa.Schema:
         from evimood.extractors.voice_descriptors import schema
 
         return schema()
@@ -61,15 +61,15 @@ class Voice(BuiltIn):
     def seconds_kept(self, rows: int, speech_seconds: float) -> float:
         return rows / _ROWS_PER_SECOND
 
-    def is_affected(self, requests: "Sequence[Request]") -> bool:
+    def is_affected(self, requests: Sequence[Request]) -> bool:
         from evimood.extractors.speech_spans import is_level_affected
 
         return is_level_affected(requests[0].input)
 
-    def input_names(self, schema: "pa.Schema") -> list[str]:
+    def input_names(self, schema: pa.Schema) -> list[str]:
         return [*(name for name in schema.names if name not in _NOT_INPUTS), "position"]
 
-    def model_input(self, rows: "pa.Table") -> "np.ndarray":
+    def model_input(self, rows: pa.Table) -> np.ndarray:
         import numpy as np
 
         names, time = self.input_names(rows.schema)[:-1], rows["time"].to_numpy()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -21,7 +21,6 @@ from evimood.extractors.speech_spans import HOP
 from evimood.media.audio import RATE
 from evimood.runtime.digests import digest
 
-_MFCC_OPTIONS = {"n_mfcc": 13, "n_fft": 400, "hop_length": HOP, "n_mels": 40, "center": False}
 _CEPSTRAL_COLUMNS = [f"{name}_{order}" for name in ("mfcc", "mfcc_delta") for order in range(13)]
 _thread_pools = cache(ThreadpoolController)  # finding them takes longer than a short clip
 _LARGEST_SAMPLE = 32767 / 32768
@@ -51,14 +50,14 @@ def describe(audio: Audio, threads: int) -> Iterator[dict[str, np.ndarray]]:
         return {"time": frames * HOP / RATE, **columns}
 
     with _thread_pools().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        while batch := list(islice(stretches, 16 * threads)):
+        for batch in batched(stretches, 16 * threads, strict=False):
             yield from pool.map(rows, batch)
 
 
 def _columns(samples: np.ndarray, gain: float, egemaps: Egemaps) -> dict[str, np.ndarray]:
     """For one stretch of speech. Row i starts at sample i * HOP."""
     descriptors = _descriptors(samples, gain, egemaps)
-    mfcc = librosa.feature.mfcc(y=samples, sr=RATE, **_MFCC_OPTIONS)
+    mfcc = _mfcc(samples)
     cepstral = dict(zip(_CEPSTRAL_COLUMNS, [*mfcc, *librosa.feature.delta(mfcc)], strict=True))
     rows = len(descriptors["Loudness_sma3"])  # openSMILE's 60 ms pitch window ends it first
     return descriptors | {name: values[:rows] for name, values in cepstral.items()}
@@ -78,6 +77,12 @@ def _egemaps(number: int) -> Egemaps:
     return Egemaps()
 
 
+def _mfcc(samples: np.ndarray) -> np.ndarray:
+    return librosa.feature.mfcc(
+        y=samples, sr=RATE, n_mfcc=13, n_fft=400, hop_length=HOP, n_mels=40, center=False
+    )
+
+
 @cache
 def _compile_librosa() -> None:
     """It compiles code on first use, and two workers doing so at once can corrupt its cache."""
@@ -86,5 +91,5 @@ def _compile_librosa() -> None:
     done = folder / f"librosa-{installation[:12]}.compiled"
     if not done.exists():
         with FileLock(folder / "librosa.lock"):
-            librosa.feature.mfcc(y=np.ones(RATE, np.float32), sr=RATE, **_MFCC_OPTIONS)
+            _mfcc(np.ones(RATE, np.float32))
         done.touch()

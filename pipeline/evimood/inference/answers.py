@@ -38,7 +38,7 @@ class SeverityAnswers:
     @classmethod
     def of(
         cls, model: SeverityModel, visits: VisitDataset, with_contributions: bool = False
-    ) -> "SeverityAnswers":
+    ) -> SeverityAnswers:
         require_same_recipes(model.description.recipes, visits.features.recipes)
         declined = too_little(visits, model.kinds, model.description.short_amounts)
         tried = np.flatnonzero(pd.isna(declined))

@@ -31,7 +31,7 @@ class Sound:
         self.size = spool.seek(0, os.SEEK_END) // (4 * channels)
         self.mix = self._mixing_weights()
 
-    def without_spans(self) -> "Sound":
+    def without_spans(self) -> Sound:
         return Sound(self._spool, self._channels, None)
 
     @property

@@ -29,7 +29,7 @@ def open_media(source: Source) -> Iterator[InputContainer]:
             raise DamagedInputError(f"it is cut off at {size:,} of {stated:,} bytes. {_REMEDY}")
         try:
             options = _WAV_OPTIONS if source.suffix == ".wav" else _OPTIONS
-            with av.open(file, "r", container_options=options, metadata_errors="ignore") as opened:
+            with av.open(file, "r", container_options=options) as opened:
                 if not opened.streams.audio and picture_stream(opened) is None:
                     raise DamagedInputError("it holds neither sound nor video. Check the file")
                 limits.refuse_duration(duration(opened) or 0)
@@ -54,12 +54,12 @@ def picture_stream(container: InputContainer) -> av.VideoStream | None:
 
 def sound_tracks(container: InputContainer) -> tuple[bool, ...]:
     """Whether FFmpeg can decode each."""
-    return tuple(stream.codec_context is not None for stream in container.streams.audio)
+    return tuple(stream.cctx is not None for stream in container.streams.audio)
 
 
 def timed_frames(container: InputContainer, stream: Stream) -> Iterator[tuple[float | None, Any]]:
     """The stream's frames, with their times on the clock that all streams of the file share."""
-    if stream.codec_context is None:
+    if stream.cctx is None:
         raise DamagedInputError("FFmpeg has no decoder for it. Export it as WAV or H.264")
     origin = (container.start_time or 0) / av.time_base
     packets = lost = 0
@@ -67,7 +67,7 @@ def timed_frames(container: InputContainer, stream: Stream) -> Iterator[tuple[fl
     for packet in container.demux():
         if packet.pts is not None and packet.time_base:
             end = max(end, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
-        if packet.stream.index != stream.index:
+        if packet.stream is not stream:
             continue
         packets += 1
         try:

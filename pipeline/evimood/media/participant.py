@@ -88,11 +88,11 @@ class Dialogue:
     basis: Basis
 
     @classmethod
-    def monologue(cls, turns: list[Turn], basis: Basis) -> "Dialogue":
+    def monologue(cls, turns: list[Turn], basis: Basis) -> Dialogue:
         return cls(turns, ["participant"] * len(turns), basis)
 
     @classmethod
-    def by_labels(cls, turns: list[Turn], selection: Selection, is_alone: bool) -> "Dialogue":
+    def by_labels(cls, turns: list[Turn], selection: Selection, is_alone: bool) -> Dialogue:
         """`is_alone` declares that no one else speaks, which settles a file with one name."""
         counts = Counter(name for name, _ in groupby(turn.speaker for turn in turns) if name)
         interviewers = spellings_of(selection.interviewers, counts)
@@ -110,7 +110,7 @@ class Dialogue:
         return cls(turns, [roles.get(turn.speaker, "unknown") for turn in turns], "labels")
 
     @classmethod
-    def by_overlap(cls, lines: list[Turn], diarisation: "Dialogue") -> "Dialogue":
+    def by_overlap(cls, lines: list[Turn], diarisation: Dialogue) -> Dialogue:
         """A line that is partly someone else's would carry their words, so it is unknown."""
         kept = spans_of(diarisation.participant)
         participant, others = Coverage(kept), Coverage(spans_of(diarisation.others))

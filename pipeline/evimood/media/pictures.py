@@ -75,7 +75,7 @@ def _drained(graph: Graph) -> Iterator[av.VideoFrame]:
     try:
         while True:
             yield graph.vpull()
-    except (av.BlockingIOError, av.EOFError):
+    except av.BlockingIOError, av.EOFError:
         return
 
 

@@ -43,7 +43,7 @@ def stated_seconds(source: Source) -> float | None:
     """None if the file does not say, or cannot be read."""
     try:
         return probe(source).seconds
-    except (DamagedInputError, OSError):
+    except DamagedInputError, OSError:
         return None
 
 

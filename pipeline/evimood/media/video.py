@@ -99,10 +99,10 @@ def open_video(source: Source, threads: int = 1) -> Iterator[Video | None]:
     """None if the file has sound only."""
     with open_media(source) as container:
         stream = picture_stream(container)
-        if stream is not None and stream.codec_context is not None:
-            _refuse_frame_size(stream.width, stream.height)
-            stream.thread_type = "AUTO"
-            stream.thread_count = threads
+        if stream is not None and stream.cctx is not None:
+            _refuse_frame_size(stream.cctx.width, stream.cctx.height)
+            stream.cctx.thread_type = "AUTO"
+            stream.cctx.thread_count = threads
         yield None if stream is None else Video(container, stream, threads)
 
 

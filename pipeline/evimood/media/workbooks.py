@@ -102,7 +102,7 @@ def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
 def _as_damaged_input() -> Iterator[None]:
     try:
         yield
-    except (DamagedInputError, MemoryError):
+    except DamagedInputError, MemoryError:
         raise
     except Exception:  # openpyxl has no error of its own for a malformed part
         raise DamagedInputError(

@@ -87,7 +87,7 @@ class FrequencyRefiner(nn.Module):
         extra = -length % 2**self.levels
         padded = pad(steps, (0, 0, 0, extra)), pad(mask, (0, extra))
         bands, masks = haar_transform(*padded, self.levels)
-        context = torch.cat(list(map(masked_mean, bands, masks)), dim=1)  # equation 4
+        context = torch.cat(list(map(masked_mean, bands, masks, strict=True)), dim=1)  # equation 4
         gates = self.gate(context)  # equation 5
         gates = gates if self.is_gated else torch.ones_like(gates)
         refined = [

@@ -81,7 +81,7 @@ class Details:
     """Folded away until the reader opens it."""
 
     title: str
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
     anchor: str = ""
 
 
@@ -90,7 +90,7 @@ class Card:
     """Words, with a picture beside them where the screen has room."""
 
     title: str
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
     figure: Figure | None = None
 
 

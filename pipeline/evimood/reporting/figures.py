@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import wraps
 from itertools import cycle
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from evimood.evaluation.severity.results import Density
 from evimood.reporting.panels import Panel, chart_style
 from evimood.settings.scales import Scale
 
-Arguments = ParamSpec("Arguments")
 Points = Sequence[Any]  # the x values, then the y values
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; markers differ as well.
@@ -26,7 +25,7 @@ _GUIDE: dict[str, Any] = {"color": _GREY, "linewidth": 0.9, "linestyle": "--", "
 _WIDTH = 3.9
 
 
-def _panel(draw: Callable[Arguments, Axes]) -> Callable[Arguments, Panel]:
+def _panel[**Arguments](draw: Callable[Arguments, Axes]) -> Callable[Arguments, Panel]:
     @wraps(draw)
     def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Panel:
         with chart_style():

@@ -36,7 +36,7 @@ def _installed() -> dict[str, frozenset[int]]:
     for path in sorted(font_manager.findSystemFonts(), key=preference):
         try:
             font = FT2Font(path)
-        except (OSError, RuntimeError):
+        except OSError, RuntimeError:
             continue
         if FaceFlags.SCALABLE in font.face_flags and FaceFlags.COLOR not in font.face_flags:
             fonts[path] = frozenset(font.get_charmap())

@@ -108,4 +108,4 @@ def _shown(rows: Sequence[Sequence[Cell]], table: Table) -> list[list[str]]:
             else column.show(cell)
         )
 
-    return [list(map(show, table.columns, row)) for row in rows]
+    return [list(map(show, table.columns, row, strict=True)) for row in rows]

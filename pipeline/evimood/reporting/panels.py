@@ -52,7 +52,7 @@ class Panel:
     drawing: Figure
 
     @classmethod
-    def from_drawing(cls, drawing: Figure) -> "Panel":
+    def from_drawing(cls, drawing: Figure) -> Panel:
         # Laid out once, for both formats. Left to `savefig`, each would be drawn twice.
         FigureCanvasSVG(drawing)
         drawing.set_dpi(_DPI)

@@ -72,7 +72,7 @@ def read_memo(path: Path) -> dict[str, list]:
     """By the digest of a path: its size, times and inode, and its content's digest."""
     try:
         return read_json(path)
-    except (FileNotFoundError, ValueError):  # a damaged memo costs only a second reading
+    except FileNotFoundError, ValueError:  # a damaged memo costs only a second reading
         return {}
 
 

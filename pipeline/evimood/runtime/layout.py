@@ -15,7 +15,7 @@ class Study:
     params: Params
 
     @classmethod
-    def open(cls, folder: str | Path = ".") -> "Study":
+    def open(cls, folder: str | Path = ".") -> Study:
         return cls(Path(folder).absolute(), load_params(Path(folder) / "params.yaml"))
 
     def resolve(self, path: str) -> Path:

@@ -96,7 +96,7 @@ def _opened_ledger(study: Study) -> Iterator[Ledger]:
         try:
             listed = read_json(study.state / "written.json")
             ledger = {study.folder / name: digest for name, digest in listed.items()}
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             ledger = recognised_outputs(study)
             for path in {study.state, *ledger, *study.store.entry_folders()}:
                 make_private(path)

@@ -4,14 +4,12 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
-Item = TypeVar("Item")
 _ITEMS_AHEAD = 4
 
 
 @contextmanager
-def prefetch(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
+def prefetch[Item](items: Iterator[Item]) -> Iterator[Iterator[Item]]:
     """The same items, none of them None, made in a thread that has stopped when the block ends."""
     with ThreadPoolExecutor(1) as thread:
 

@@ -32,7 +32,7 @@ class Inputs(BaseModel):
     settings: dict[str, JsonValue] = {}  # by dotted key
     digests: dict[str, str] = {}  # by a phrase such as "the files of clinic"
 
-    def changes_since(self, earlier: "Inputs") -> list[str]:
+    def changes_since(self, earlier: Inputs) -> list[str]:
         changes = [
             _setting_change(key, earlier.settings.get(key), self.settings.get(key))
             for key in self.settings | earlier.settings
@@ -68,7 +68,7 @@ def read_receipt(path: Path) -> Receipt | None:
         with path.open("rb") as file:
             is_receipt = file.read(len(_OPENING)) == _OPENING
         return Receipt.model_validate_json(path.read_bytes()) if is_receipt else None
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         return None
 
 

@@ -79,7 +79,7 @@ def _is_feature_file(file: Path) -> bool:
 
     try:
         return b"evimood.format_version" in (pq.read_schema(file).metadata or {})
-    except (OSError, pa.ArrowInvalid):
+    except OSError, pa.ArrowInvalid:
         return False
 
 
@@ -147,7 +147,7 @@ def _export_digest(study: Study, file: Path, later: Path) -> str:
 def _json(file: Path, otherwise: dict[str, Any] | None = None) -> dict[str, Any]:
     try:
         document = read_json(file)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         document = None
     return document if isinstance(document, dict) else otherwise or {}
 

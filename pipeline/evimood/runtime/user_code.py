@@ -131,7 +131,7 @@ def _imports(module: str, file: Path) -> Iterator[str]:
             elif isinstance(node, ast.ImportFrom):
                 origin = resolve_name("." * node.level + (node.module or ""), package)
                 yield from (f"{origin}.{alias.name}" for alias in node.names)
-    except (SyntaxError, ImportError):
+    except SyntaxError, ImportError:
         return  # importing it gives the better message
 
 

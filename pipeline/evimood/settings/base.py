@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from evimood.errors import suggest
 
 Item = TypeVar("Item")
-AnySection = TypeVar("AnySection", bound="Section")
 Preset = Literal["default", "paper"]
 
 
@@ -33,7 +32,7 @@ def _import_path(path: str) -> str:
     return path
 
 
-def _distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
+def _distinct[Item](items: tuple[Item, ...]) -> tuple[Item, ...]:
     for item in items:
         if items.count(item) > 1:
             raise ValueError(f"'{item}' is listed twice. Remove one.")
@@ -92,7 +91,7 @@ class Section(BaseModel):
         return {k: v for k, v in values.items() if v is not None or k not in cls.model_fields}
 
 
-def changed(section: AnySection, changes: Mapping[str, Any]) -> AnySection:
+def changed[AnySection: Section](section: AnySection, changes: Mapping[str, Any]) -> AnySection:
     """A checked copy, with new values at these dotted keys."""
     document = section.model_dump()
     for key, value in changes.items():
@@ -101,7 +100,9 @@ def changed(section: AnySection, changes: Mapping[str, Any]) -> AnySection:
     return type(section).model_validate(document)
 
 
-def defaults_replaced(section: AnySection, changes: Mapping[str, Any]) -> AnySection:
+def defaults_replaced[AnySection: Section](
+    section: AnySection, changes: Mapping[str, Any]
+) -> AnySection:
     """Like `changed`, but only at the keys that hold their default."""
 
     def is_default(key: str) -> bool:

@@ -30,7 +30,7 @@ class Scale:
         return [name for name, low in self.bands.items() if score >= low or low == self.low][-1]
 
     @property
-    def questionnaire(self) -> "Questionnaire | None":
+    def questionnaire(self) -> Questionnaire | None:
         """None for a plain range."""
         return _QUESTIONNAIRES.get(self.title)
 

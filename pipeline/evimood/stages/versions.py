@@ -36,7 +36,7 @@ def is_pipeline_current(folder: Path) -> bool:
 
 
 @contextmanager
-def opened_repository(folder: Path) -> Iterator["Repo"]:
+def opened_repository(folder: Path) -> Iterator[Repo]:
     from dvc.exceptions import DvcException  # slow to import
     from dvc.repo import Repo
 
@@ -98,7 +98,7 @@ def cached_versions(study: Study) -> list[Path] | None:
     return [files[md5] for md5 in (*outputs, *receipts) if md5 in files and md5 not in used]
 
 
-def _cached_contents(output: "Output") -> list[str]:
+def _cached_contents(output: Output) -> list[str]:
     if not output.hash_info:
         return []
     tree = output.get_obj() if output.use_cache and output.is_dir_checksum else None
@@ -122,7 +122,7 @@ def _entry(study: Study, name: str, md5: str | None) -> dict[str, str | int]:
 def _read(path: Path) -> Any:
     try:
         return YAML(typ="safe").load(path) or {}
-    except (FileNotFoundError, YAMLError):
+    except FileNotFoundError, YAMLError:
         return {}
 
 

@@ -89,7 +89,7 @@ class Calibration:
         subjects: np.ndarray,
         scale: Scale,
         spread: np.ndarray | float = 1.0,
-    ) -> "Calibration":
+    ) -> Calibration:
         """From estimates for subjects whom the model was not fitted to."""
         weights = subject_weights(subjects)
         link = fit_logistic(estimates, scores, weights) if scale.is_label else np.zeros(0)

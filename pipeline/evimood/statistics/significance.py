@@ -1,7 +1,7 @@
 """Permutation tests on subjects, and the verdicts that a family of them allows."""
 
 from collections.abc import Iterator, Mapping
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +11,6 @@ PERMUTATIONS = 9999
 _NUMBERS_AT_ONCE = 2_000_000
 
 Verdict = Literal["better", "worse", "unclear", "too few"]
-Key = TypeVar("Key")
 
 
 def signal_p_values(
@@ -49,7 +48,7 @@ def paired_p_values(gains: np.ndarray, subjects: np.ndarray) -> np.ndarray:
     return np.minimum(2 * sign_flip_p_values(towards_observed, subjects), 1)
 
 
-def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
+def holm[Key](p_values: Mapping[Key, float]) -> dict[Key, float]:
     """Corrected so that the chance of any false finding in the family stays at the level."""
     corrected, largest = {}, 0.0
     for rank, key in enumerate(sorted(p_values, key=p_values.__getitem__)):

@@ -88,10 +88,10 @@ def _missing_codes(column: str, settings: CorpusSettings) -> set[float | str]:
     return set(map(cells.comparable, [*common, *declared.get(column, ())]))
 
 
-def or_declared(parse: Callable[[str], cells.Value]) -> Callable[[str], cells.Value]:
+def or_declared[Value](parse: Callable[[str], Value]) -> Callable[[str], Value]:
     """Adds advice on `missing_codes`, which only tables have, to the parser's errors."""
 
-    def parse_or_advise(text: str) -> cells.Value:
+    def parse_or_advise(text: str) -> Value:
         try:
             return parse(text)
         except ValueError as error:

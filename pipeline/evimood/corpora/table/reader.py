@@ -58,9 +58,7 @@ def read(path: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
     return Reading(complete(_for_each(path, rows, numbered), path, notes), notes)
 
 
-def _for_each(
-    path: Path, rows: list[Row], parse: Callable[[Row], cells.Value]
-) -> list[cells.Value]:
+def _for_each[Value](path: Path, rows: list[Row], parse: Callable[[Row], Value]) -> list[Value]:
     """Stops with the faults of all the rows together."""
     values, problems = [], []
     for row in rows:

@@ -38,7 +38,7 @@ class Entry:
         columns = self.row.cells.keys() - {"subject", "visit"}
         return self.has_outcome or any(has_value(self.row, column) for column in columns)
 
-    def in_visit(self, visit: str) -> "Entry":
+    def in_visit(self, visit: str) -> Entry:
         return replace(self, row=replace(self.row, cells=self.row.cells | {"visit": visit}))
 
 

@@ -5,13 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from evimood.corpora.manifest import Recording
 from evimood.errors import raise_problems
 from evimood.media.tables import Row
-
-Member = TypeVar("Member")
 
 
 @dataclass
@@ -128,7 +125,9 @@ def _values(rows: list[Numbered], column: str) -> dict[object, Numbered]:
     return {value: row for value, row in by_value.items() if value is not None}
 
 
-def grouped(members: Iterable[Member], key: Callable[[Member], Hashable]) -> list[list[Member]]:
+def grouped[Member](
+    members: Iterable[Member], key: Callable[[Member], Hashable]
+) -> list[list[Member]]:
     groups = defaultdict(list)
     for member in members:
         groups[key(member)].append(member)

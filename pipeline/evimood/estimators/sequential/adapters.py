@@ -1,6 +1,5 @@
 """A classifier from outside Evimood, as a sequential method."""
 
-from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +7,12 @@ from scipy.special import expit, logit
 
 from evimood.datasets.domains import DomainDataset
 from evimood.errors import EvimoodError
-from evimood.estimators.conventions import call_with_outcomes, seeded_copy, takes_visits
+from evimood.estimators.conventions import (
+    call_with_outcomes,
+    parameters_of,
+    seeded_copy,
+    takes_visits,
+)
 from evimood.estimators.sequential.base import MembershipScores, Outputs, SequentialClassifier
 from evimood.statistics.metrics import balancing_weights
 
@@ -58,7 +62,7 @@ class AdaptedClassifier(SequentialClassifier):
         options = {"classes": self.classes_}
         if getattr(self.estimator, "class_weight", None) is None:  # or it would balance them twice
             options["sample_weight"] = weights / weights.mean()
-        fit(rows, labels, **{k: v for k, v in options.items() if k in signature(fit).parameters})
+        fit(rows, labels, **{k: v for k, v in options.items() if k in parameters_of(fit)})
 
     def _outputs(self, domain: DomainDataset) -> Outputs:
         estimator, given = self.estimator_, self._input(domain)

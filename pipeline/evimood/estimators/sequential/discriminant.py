@@ -27,7 +27,7 @@ class Discriminant:
     class_means: np.ndarray | float = 0.0  # (2, width)
     second_moment: np.ndarray | float = 0.0  # (width, width)
 
-    def with_domain(self, domain: LabelledRows) -> "Discriminant":
+    def with_domain(self, domain: LabelledRows) -> Discriminant:
         rows = np.nan_to_num(domain.rows).astype(float)  # a missing modality adds to no sum
         means = np.stack([rows[domain.labels == label].mean(axis=0) for label in (0, 1)])
         moment = (rows.T * balancing_weights(domain.labels)) @ rows
@@ -48,7 +48,7 @@ class Discriminant:
             solved @ (means[1] - means[0]), distance / np.maximum(distance + usual, 1e-12)
         )
 
-    def since(self, before: "Discriminant") -> "Discriminant":
+    def since(self, before: Discriminant) -> Discriminant:
         sums = self.class_means - before.class_means, self.second_moment - before.second_moment
         return Discriminant(self.shrinkage, self.domains - before.domains, *sums)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,11 +22,11 @@ class LabelledRows:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, visits: np.ndarray) -> "LabelledRows":
+    def __getitem__(self, visits: np.ndarray) -> LabelledRows:
         return LabelledRows(*(getattr(self, field.name)[visits] for field in fields(self)))
 
     @classmethod
-    def joined(cls, parts: Sequence["LabelledRows"]) -> "LabelledRows":
+    def joined(cls, parts: Sequence[LabelledRows]) -> LabelledRows:
         return cls(
             *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls))
         )
@@ -41,7 +42,7 @@ class Layout:
 
     units: dict[str, np.ndarray]  # a row of means and one of standard deviations; 0 if an embedding
 
-    def extended(self, domain: DomainDataset) -> "Layout":
+    def extended(self, domain: DomainDataset) -> Layout:
         new = {
             kind: np.zeros((2, rows.shape[1])) if kind in domain.embeddings else _coarse_units(rows)
             for kind, rows in domain.summaries.items()
@@ -53,7 +54,7 @@ class Layout:
     def blocks(self) -> list[slice]:
         """Each modality's columns."""
         ends = np.cumsum([units.shape[1] for units in self.units.values()]).tolist()
-        return list(map(slice, [0, *ends], ends))
+        return [slice(start, end) for start, end in pairwise([0, *ends])]
 
     @property
     def width(self) -> int:

@@ -56,7 +56,7 @@ class Method:
     trade_off: float | None = None  # the alignment weight, in the sweep over it
     is_large: bool = False
 
-    def trials(self, count: int) -> list["Method"]:
+    def trials(self, count: int) -> list[Method]:
         """None for `evimood`, which spends as many within each site, as a hand-over must."""
         return [replace(self, trial=trial) for trial in range(count)] if self.lowered else []
 
@@ -64,7 +64,7 @@ class Method:
         """All that its results depend on. Two names for the same arguments share their fits."""
         return [self.estimator, self.strategy, self._arguments_of_trial()]
 
-    def build(self, seed: int, context: Context | None = None) -> "SequentialClassifier":
+    def build(self, seed: int, context: Context | None = None) -> SequentialClassifier:
         arguments = self._arguments_of_trial()
         if self.strategy:
             arguments["strategy"] = resolve_name(f"{_STRATEGIES_MODULE}:{self.strategy}")

@@ -60,12 +60,12 @@ class SequentialModel:
         write_model(folder, "sequential", self.description, parts)
 
     @classmethod
-    def open(cls, folder: Path) -> "SequentialModel":
+    def open(cls, folder: Path) -> SequentialModel:
         _, description, parts = read_model(folder, "sequential", SequentialDescription)
         layout = Layout({kind: parts["units"][kind] for kind in description.layout})
         return cls(description, layout, parts["learner"])
 
-    def classifier(self) -> "SequentialClassifier":
+    def classifier(self) -> SequentialClassifier:
         """A fitted one, which can go on learning without changing this model."""
         description = self.description
         method = built_in_methods(description.settings)[description.method]

@@ -28,7 +28,7 @@ class Sites:
     trials: int
     contributions: tuple[Contribution, ...] = ()
 
-    def with_site(self, domain: LabelledRows) -> "Sites":
+    def with_site(self, domain: LabelledRows) -> Sites:
         """A site with too few subjects in a class adds nothing."""
         if self.protection and is_too_small(domain, self.protection):
             return self
@@ -54,7 +54,7 @@ class Sites:
         log_odds = (site_weights * votes).sum(axis=0) / np.maximum(1, novelty / 2) ** 2
         return Outputs(log_odds, novelty / (1 + novelty))
 
-    def membership_scores(self, domain: LabelledRows, before: "Sites | None") -> MembershipScores:
+    def membership_scores(self, domain: LabelledRows, before: Sites | None) -> MembershipScores:
         new = self.contributions[len(before.contributions) :] if before else self.contributions
         log_odds, uncertainty = replace(self, contributions=new).predict(domain)
         return MembershipScores(log_odds, -uncertainty)

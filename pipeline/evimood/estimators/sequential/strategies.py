@@ -120,7 +120,7 @@ class EWC(ContinualStrategy):
         new = classifier.fisher_information(
             torch.as_tensor(inputs), torch.from_numpy(domain.labels)
         )
-        self.fisher = list(map(torch.add, self.fisher, new)) if self.fisher else new
+        self.fisher = list(map(torch.add, self.fisher, new, strict=True)) if self.fisher else new
         self.anchors = [parameter.detach().clone() for parameter in classifier.parameters()]
 
 

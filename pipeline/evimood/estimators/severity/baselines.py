@@ -53,7 +53,7 @@ class Baselines:
             )
         return forecasts
 
-    def recalibrated(self, inputs: LinearInputs, visits: VisitDataset) -> "Baselines":
+    def recalibrated(self, inputs: LinearInputs, visits: VisitDataset) -> Baselines:
         estimates = self.estimates(inputs)
         reported = {method: estimates[method] for method in self.calibrations}
         return replace(self, calibrations=_calibrations(reported, visits))

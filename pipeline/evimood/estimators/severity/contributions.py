@@ -17,7 +17,7 @@ class Contributions:
     by_modality: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, ensemble: Ensemble, inputs: EnsembleInputs) -> "Contributions":
+    def of(cls, ensemble: Ensemble, inputs: EnsembleInputs) -> Contributions:
         """The networks' outputs must have been asked for with their contributions."""
         baselines, summaries = ensemble.baselines, inputs.screened.summaries
         none = np.zeros(len(inputs.linear))

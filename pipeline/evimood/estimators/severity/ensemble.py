@@ -32,7 +32,7 @@ class EnsembleInputs:
     linear: LinearInputs  # whole
     screening: Screening
 
-    def __getitem__(self, visits: np.ndarray) -> "EnsembleInputs":
+    def __getitem__(self, visits: np.ndarray) -> EnsembleInputs:
         networks = [subset(outputs, visits) for outputs in self.networks]
         return EnsembleInputs(networks, self.linear[visits], self.screening[visits])
 
@@ -75,7 +75,7 @@ class Ensemble:
         members = np.column_stack([mean_output(inputs.networks, "estimate"), *linear])
         return self.stacking.estimate(members)
 
-    def recalibrated(self, inputs: EnsembleInputs, visits: VisitDataset) -> "Ensemble":
+    def recalibrated(self, inputs: EnsembleInputs, visits: VisitDataset) -> Ensemble:
         """With the same estimates, and intervals and calls from the errors on these visits."""
         spread = self.stacking.spread(mean_output(inputs.networks, "uncertainty"))
         return replace(

@@ -37,7 +37,7 @@ class Encoder(nn.Module):
         self.regress = nn.Sequential(nn.GELU(), nn.Linear(EMBEDDING_WIDTH, 1))
 
     @classmethod
-    def from_tensors(cls, tensors: Tensors, recipes: Mapping[str, Recipe]) -> "Encoder":
+    def from_tensors(cls, tensors: Tensors, recipes: Mapping[str, Recipe]) -> Encoder:
         recipe = BackboneRecipe.within(recipes[Appearance.name])
         encoder = cls(empty_resnet(recipe.architecture), recipe)
         weights = {name: torch.tensor(tensors[f"encoder.{name}"]) for name in encoder.state_dict()}

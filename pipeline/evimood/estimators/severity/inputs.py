@@ -19,7 +19,7 @@ class LinearInputs:
     genders: np.ndarray  # a position in GENDERS, or the one after them if it is unknown
 
     @classmethod
-    def of(cls, visits: VisitDataset, widths: Mapping[str, int] | None = None) -> "LinearInputs":
+    def of(cls, visits: VisitDataset, widths: Mapping[str, int] | None = None) -> LinearInputs:
         """Of the kinds in a fitted model's `widths`. By default, of those that some visit has."""
         summaries, counts, count = visits.summary_matrices(), visits.step_counts(), len(visits)
         if widths is None:
@@ -35,7 +35,7 @@ class LinearInputs:
     def __len__(self) -> int:
         return len(self.genders)
 
-    def __getitem__(self, visits: np.ndarray) -> "LinearInputs":
+    def __getitem__(self, visits: np.ndarray) -> LinearInputs:
         return LinearInputs(
             {kind: rows[visits] for kind, rows in self.summaries.items()},
             {kind: counts[visits] for kind, counts in self.step_counts.items()},
@@ -57,7 +57,7 @@ class LinearInputs:
         counts = np.column_stack([*self.step_counts.values(), self.recording_counts])
         return np.hstack([counts, np.log1p(counts)])
 
-    def without(self, dropped: Mapping[str, np.ndarray]) -> "LinearInputs":
+    def without(self, dropped: Mapping[str, np.ndarray]) -> LinearInputs:
         """`dropped` says, by kind, which visits lose it."""
         summaries = {k: np.where(dropped[k][:, None], np.nan, self.summaries[k]) for k in dropped}
         counts = {kind: np.where(dropped[kind], 0, self.step_counts[kind]) for kind in dropped}

@@ -12,7 +12,7 @@ from evimood.statistics.intervals import subject_weights
 from evimood.statistics.metrics import balancing_threshold
 from evimood.statistics.model_selection import best_candidate
 
-_INVERSE_PENALTIES = (0.03, 0.3, 3, 30)
+_PENALTIES = (100 / 3, 10 / 3, 1 / 3, 1 / 30)
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ def fit_logistic_baseline(
     labels, masks = scores >= train.scale.cutoff, [folds == fold for fold in np.unique(folds)]
     if any(len(set(labels[~is_held])) < 2 for is_held in masks):
         return None
-    log_odds = np.empty((len(labels), len(_INVERSE_PENALTIES)))
+    log_odds = np.empty((len(labels), len(_PENALTIES)))
     for is_held in masks:
-        path = _path(design, labels, ~is_held, _INVERSE_PENALTIES)
+        path = _path(design, labels, ~is_held, _PENALTIES)
         log_odds[is_held] = np.column_stack([fit.predict(design.rows[is_held]) for fit in path])
     losses = np.logaddexp(0, np.where(labels[:, None], -log_odds, log_odds))
     best, by_others = best_candidate(losses, train.groups)
     probabilities = expit(log_odds[np.arange(len(labels)), by_others])
-    (whole,) = _path(design, labels, folds >= 0, _INVERSE_PENALTIES[best : best + 1])
+    (whole,) = _path(design, labels, folds >= 0, _PENALTIES[best : best + 1])
     threshold = balancing_threshold(labels, probabilities, subject_weights(train.groups))
     model = Logistic(
         **vars(whole),
@@ -57,14 +57,14 @@ def fit_logistic_baseline(
 
 
 def _path(
-    design: Design, labels: np.ndarray, chosen: np.ndarray, inverse_penalties: tuple[float, ...]
+    design: Design, labels: np.ndarray, chosen: np.ndarray, penalties: tuple[float, ...]
 ) -> list[Linear]:
     from sklearn.linear_model import LogisticRegression  # applying a model does not need it
 
     inputs, centre, factor = design.standardised(chosen)
     regression, path = LogisticRegression(warm_start=True, max_iter=1000), []
-    for inverse_penalty in inverse_penalties:
-        regression.set_params(C=inverse_penalty).fit(inputs, labels[chosen])
+    for penalty in penalties:
+        regression.set_params(alpha=penalty).fit(inputs, labels[chosen])
         path.append(
             Linear(centre, regression.coef_[0] * factor, np.array(regression.intercept_[0]))
         )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -30,8 +30,6 @@ from evimood.statistics.widening import NO_WIDENING
 _VISITS_AT_ONCE = 8
 _VERSION_1_KINDS = ("voice", "face", "appearance", "text")  # it stored `few_steps` by position
 
-Part = TypeVar("Part")
-
 
 class Population(Record):
     """Who a model learned from, or was calibrated on, in totals."""
@@ -45,7 +43,7 @@ class Population(Record):
     mean_score: float
 
     @classmethod
-    def of(cls, visits: VisitDataset) -> "Population":
+    def of(cls, visits: VisitDataset) -> Population:
         people = visits.table.drop_duplicates("subject")
         return cls(
             corpus=visits.corpus,
@@ -108,16 +106,16 @@ class SeverityModel:
         write_model(folder, "severity", self.description, parts)
 
     @classmethod
-    def open(cls, folder: Path) -> "SeverityModel":
+    def open(cls, folder: Path) -> SeverityModel:
         header, description, parts = read_model(folder, "severity", SeverityDescription)
         if header.format_version == 1:
             description, parts = _from_version_1(description, parts)
 
-        def group(prefix: str, build: Callable[..., Part]) -> dict[str, Part]:
+        def group[Part](prefix: str, build: Callable[..., Part]) -> dict[str, Part]:
             names = (name for name in parts if name.startswith(f"{prefix}:"))
             return {name.partition(":")[2]: build(**parts[name]) for name in names}
 
-        def optional(name: str, build: Callable[..., Part]) -> Part | None:
+        def optional[Part](name: str, build: Callable[..., Part]) -> Part | None:
             return build(**parts[name]) if name in parts else None
 
         ridges, calibrations = group("ridge", Linear), group("calibration", Calibration)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import compress, islice
+from itertools import batched, compress
 from typing import Any
 
 import numpy as np
@@ -122,8 +122,8 @@ class Network:
                 counts.append(len(positions))
                 yield from ((timeline, position) for position in positions)
 
-        batches, segments = [], each_segment()
-        while chunk := list(islice(segments, max(1, _STEPS_PER_BATCH // steps))):
+        batches = []
+        for chunk in batched(each_segment(), max(1, _STEPS_PER_BATCH // steps), strict=False):
             output = self.module(collate(chunk, self.widths, steps, self.device))
             batches.append((output.fused, output.branches, output.voting))
             current_monitor().report()
@@ -152,7 +152,7 @@ class Network:
         kinds: Iterable[str],
         settings: SeveritySettings,
         device: torch.device,
-    ) -> "Network":
+    ) -> Network:
         """`kinds` are those of its training visits, in their order."""
         scalers = {
             kind: Scaler(tensors[f"scalers.{kind}.centre"], tensors[f"scalers.{kind}.factor"])

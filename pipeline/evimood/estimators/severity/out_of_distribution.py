@@ -22,7 +22,7 @@ class OutOfDistributionDetector:
     limit: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, folds: np.ndarray) -> "OutOfDistributionDetector":
+    def fit(cls, rows: np.ndarray, folds: np.ndarray) -> OutOfDistributionDetector:
         """The limit is a little past nearly all training visits, each measured out of fold."""
         rows, folds = rows[is_present(rows)], folds[is_present(rows)]
         distances = [
@@ -35,7 +35,7 @@ class OutOfDistributionDetector:
         return cls(whole.centre, whole.factor, np.asarray(limit))
 
     @classmethod
-    def _unlimited(cls, rows: np.ndarray) -> "OutOfDistributionDetector":
+    def _unlimited(cls, rows: np.ndarray) -> OutOfDistributionDetector:
         centre, sd = known_moments(rows)
         return cls(centre, inverse_sd(sd), np.asarray(np.inf))
 
@@ -63,7 +63,7 @@ class Screening:
     @classmethod
     def of(
         cls, detectors: Mapping[str, OutOfDistributionDetector], inputs: LinearInputs
-    ) -> "Screening":
+    ) -> Screening:
         is_far = {kind: detectors[kind].is_far(rows) for kind, rows in inputs.summaries.items()}
         is_near = [is_present(rows) & ~is_far[kind] for kind, rows in inputs.summaries.items()]
         return cls(is_far, ~np.any(is_near, axis=0))
@@ -78,12 +78,12 @@ class Screening:
         return np.any(list(self.dropped.values()), axis=0)
 
     @classmethod
-    def of_nothing(cls, inputs: LinearInputs) -> "Screening":
+    def of_nothing(cls, inputs: LinearInputs) -> Screening:
         """It keeps everything."""
         none = np.zeros(len(inputs), bool)
         return cls(dict.fromkeys(inputs.summaries, none), none)
 
-    def __getitem__(self, visits: np.ndarray) -> "Screening":
+    def __getitem__(self, visits: np.ndarray) -> Screening:
         is_far = {kind: by_visit[visits] for kind, by_visit in self.is_far.items()}
         return Screening(is_far, self.has_nothing_near[visits])
 

@@ -37,7 +37,7 @@ class Design:
     balance: np.ndarray
 
     @classmethod
-    def of(cls, summaries: Mapping[str, np.ndarray]) -> "Design":
+    def of(cls, summaries: Mapping[str, np.ndarray]) -> Design:
         widths = np.array([rows.shape[1] for rows in summaries.values()])
         return cls(np.hstack(list(summaries.values())), np.repeat(widths**-0.5, widths))
 

@@ -32,7 +32,7 @@ class Order:
         methods: Sequence[Method],
         settings: SequentialSettings,
         store: Store,
-        tuned_on: "Order | None" = None,
+        tuned_on: Order | None = None,
         with_ablations: bool = False,
     ) -> None:
         """Orders of the same domains share the tuning of the first, which is `tuned_on`."""

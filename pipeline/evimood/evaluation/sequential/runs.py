@@ -29,14 +29,14 @@ class AdaptedMethod(Method):
     user_method: UserMethod
 
     @classmethod
-    def of(cls, name: str, user_method: UserMethod) -> "AdaptedMethod":
+    def of(cls, name: str, user_method: UserMethod) -> AdaptedMethod:
         adapter = "evimood.estimators.sequential.adapters:AdaptedClassifier"
         return cls(name, adapter, {}, user_method=user_method)
 
     def identity(self) -> list[object]:
         return self.user_method.identity()
 
-    def build(self, seed: int, context: Context | None = None) -> "SequentialClassifier":
+    def build(self, seed: int, context: Context | None = None) -> SequentialClassifier:
         return Method(self.name, self.estimator, {"estimator": self.user_method.build()}).build(
             seed
         )
@@ -120,7 +120,7 @@ def _run(context: Context, run: SequentialRun) -> Parts:
 
 
 def _learn_and_answer(
-    classifier: "SequentialClassifier", new: DomainDataset, run: SequentialRun
+    classifier: SequentialClassifier, new: DomainDataset, run: SequentialRun
 ) -> Tensors:
     before = deepcopy(classifier) if run.is_audited and classifier.n_domains_ else None
     classifier.partial_fit(new)

@@ -38,7 +38,7 @@ class BackboneRecipe(BaseModel):
     deviation: tuple[float, ...]
 
     @classmethod
-    def within(cls, appearance: Recipe) -> "BackboneRecipe":
+    def within(cls, appearance: Recipe) -> BackboneRecipe:
         return cls.model_validate(appearance.model_dump())
 
 

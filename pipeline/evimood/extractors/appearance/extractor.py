@@ -61,14 +61,14 @@ class Appearance(BuiltIn):
     def weights(self) -> list[Weights]:
         return needed_weights(self.settings)
 
-    def observer(self) -> "FrameObserver":
+    def observer(self) -> FrameObserver:
         # This loads torch, which `face` alone does not need.
         from evimood.extractors.appearance.embedding import AppearanceObserver
 
         assert self.model_path is not None
         return AppearanceObserver(self.settings, self.model_path, self.context)
 
-    def is_affected(self, requests: Sequence["Request"]) -> bool:
+    def is_affected(self, requests: Sequence[Request]) -> bool:
         from evimood.extractors.face.examining import is_affected
 
         return is_affected(self.context, requests)

@@ -22,17 +22,17 @@ class _FaceColumns(BuiltIn):
     modality = Modality("face")
 
     @property
-    def schema(self) -> "pa.Schema":
+    def schema(self) -> pa.Schema:
         from evimood.extractors.face.columns import SCHEMA
 
         return SCHEMA
 
-    def input_names(self, schema: "pa.Schema") -> list[str]:
+    def input_names(self, schema: pa.Schema) -> list[str]:
         from evimood.extractors.face.columns import DESCRIPTORS
 
         return list(DESCRIPTORS)
 
-    def model_input(self, rows: "pa.Table") -> "np.ndarray":
+    def model_input(self, rows: pa.Table) -> np.ndarray:
         import numpy as np
 
         return np.column_stack([rows[name].to_numpy() for name in self.input_names(rows.schema)])
@@ -63,12 +63,12 @@ class Face(_FaceColumns):
             "from the landmarks."
         )
 
-    def observer(self) -> "FrameObserver":
+    def observer(self) -> FrameObserver:
         from evimood.extractors.face.descriptors import FaceObserver
 
         return FaceObserver(self.context)
 
-    def is_affected(self, requests: Sequence["Request"]) -> bool:
+    def is_affected(self, requests: Sequence[Request]) -> bool:
         from evimood.extractors.face.examining import is_affected
 
         return is_affected(self.context, requests)
@@ -81,12 +81,12 @@ class OpenFace(_FaceColumns):
     libraries = ("pyarrow",)
     methods = "Head pose, gaze and action units were read from OpenFace files [baltrusaitis2018]."
 
-    def extract(self, files: "ImportedFiles") -> Rows:
+    def extract(self, files: ImportedFiles) -> Rows:
         from evimood.extractors.face.openface import read_frames
 
         return read_frames(files)
 
-    def is_affected(self, requests: Sequence["Request"]) -> bool:
+    def is_affected(self, requests: Sequence[Request]) -> bool:
         from evimood.extractors.face.openface import is_affected
 
         return any(map(is_affected, requests))

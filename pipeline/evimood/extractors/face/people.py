@@ -20,11 +20,11 @@ _LAB_LOW, _LAB_HIGH = np.array([0, 104, 104], np.uint8), np.array([255, 175, 175
 class Person:
     views: np.ndarray  # one signature in each row
     prominence: float = 0.0  # seconds on screen, counting less beside a larger face
-    seen_beside: set["Person"] = field(default_factory=set)
-    merged_into: "Person | None" = None
+    seen_beside: set[Person] = field(default_factory=set)
+    merged_into: Person | None = None
 
     @property
-    def root(self) -> "Person":
+    def root(self) -> Person:
         return self.merged_into.root if self.merged_into else self
 
     def distance(self, view: np.ndarray) -> float:

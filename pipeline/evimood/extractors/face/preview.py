@@ -79,7 +79,7 @@ def _is_preview(path: Path) -> bool:
             tags = {name.lower(): value for name, value in container.metadata.items()}
             # Tools copy the comment, so one with sound added is the user's own work.
             return tags.get("comment") == _COMMENT and len(container.streams) == 1
-    except (DamagedInputError, OSError):
+    except DamagedInputError, OSError:
         return False
 
 
@@ -126,10 +126,11 @@ def _write(frames: Iterator[tuple[float, np.ndarray]], target: Path) -> None:
     with replacing_file(target) as draft, av.open(str(draft), "w", container_format) as container:
         container.metadata["comment"] = _COMMENT
         stream = container.add_stream("libx264", round(_RATE), {"preset": "veryfast", "crf": "20"})
-        stream.codec_context.time_base = _MILLISECOND
+        encoder = stream.cctx
+        encoder.time_base = _MILLISECOND
         for number, (time, picture) in enumerate(frames):
             if number == 0:
-                stream.height, stream.width = (side // 2 * 2 for side in picture.shape[:2])
+                encoder.height, encoder.width = (side // 2 * 2 for side in picture.shape[:2])
             frame = av.VideoFrame.from_ndarray(picture, "rgb24")
             frame.pts, frame.time_base = round(time * 1000), _MILLISECOND
             container.mux(stream.encode(frame))

@@ -44,7 +44,7 @@ class Region:
         crop = cv2.warpAffine(picture, matrix, (size, size), flags=flags, borderMode=border)
         return cv2.resize(crop, (pixels, pixels), interpolation=cv2.INTER_AREA)
 
-    def meets(self, other: "Region") -> bool:
+    def meets(self, other: Region) -> bool:
         """Whether the two are around one face."""
         return abs(self.centre - other.centre) < max(abs(self.side), abs(other.side)) / 4
 

@@ -19,7 +19,7 @@ class ImportedFeatures(BuiltIn):
         "taken to describe the participant alone."
     )
 
-    def extract(self, files: "ImportedFiles") -> Rows:
+    def extract(self, files: ImportedFiles) -> Rows:
         from evimood.extractors.imported.reading import read_features
 
         table = read_features(files.sources[0])

@@ -87,7 +87,7 @@ def _read_cells(source: Source) -> Cells:
         if file.read(4) == b"PAR1":
             try:
                 table = pq.ParquetFile(file).read(use_threads=False)
-            except (pa.ArrowException, OSError):
+            except pa.ArrowException, OSError:
                 raise DamagedInputError("it is cut off or corrupt. Copy it again") from None
             if not table.num_rows:
                 raise DamagedInputError("it has no rows. Export it again")

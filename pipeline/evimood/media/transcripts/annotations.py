@@ -67,5 +67,5 @@ def _interval_tiers(source: Source) -> list[tuple[str, list[Turn]]]:
             for tier in tiers
             if tier["class"] == "IntervalTier" and not re.search(r"\bphones?$", tier["name"])
         ]
-    except (PraatioException, LookupError, ValueError, TypeError, AttributeError):
+    except PraatioException, LookupError, ValueError, TypeError, AttributeError:
         raise DamagedInputError("it is not a TextGrid. In Praat, use 'Save as text file'") from None

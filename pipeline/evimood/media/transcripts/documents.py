@@ -43,7 +43,7 @@ def read_docx(source: Source, known: Known) -> list[Turn]:
     try:
         limits.refuse_unpacked_size(zipfile.ZipFile(content), _WORD_XML_BYTES)
         text = "\n".join(_word_lines(Document(content).element.body))
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError):
+    except zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError:
         raise DamagedInputError(
             "it is not a Word document, or it has a password. Save it again as .docx without one"
         ) from None

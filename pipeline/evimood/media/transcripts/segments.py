@@ -29,7 +29,7 @@ def read_segments(source: Source, known: Known) -> list[Turn]:
         turns = _turns(json.loads(content))
     except json.JSONDecodeError as error:
         raise DamagedInputError(f"line {error.lineno} is not JSON. Export it again") from None
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
+    except LookupError, TypeError, ValueError, AttributeError, RecursionError:
         raise DamagedInputError(
             "it is not a speech recogniser's JSON. It needs a list of segments, each with "
             "'start', 'end' and 'text'"
