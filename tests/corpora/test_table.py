@@ -4,6 +4,7 @@ import unicodedata
 import pytest
 
 from evimood.errors import EvimoodError
+from support.access import refusing_access
 from support.studies import corpus_at, write
 
 
@@ -61,6 +62,12 @@ def test_scores_need_a_scale_and_a_corpus_needs_its_drive(tmp_path):
         recordings_of(tmp_path, "subject,text,score\na,x,3", scale=None)
     with pytest.raises(EvimoodError, match="mount its drive"):
         corpus_at(tmp_path / "unmounted" / "table.csv")
+
+
+def test_a_corpus_behind_a_closed_folder_is_not_called_missing(tmp_path):
+    table = write(tmp_path / "closed" / "table.csv", "subject,text\na,x")
+    with refusing_access(table.parent), pytest.raises(PermissionError):
+        corpus_at(table)
 
 
 def test_a_clinics_export_loads_through_settings_alone(tmp_path):

@@ -12,6 +12,7 @@ import evimood
 from evimood.extractors.face.columns import DESCRIPTORS
 from evimood.runtime.layout import Study
 from evimood.runtime.usage import using
+from support.access import refusing_access
 from support.miniatures import face_file
 from support.servers import free_port, have_ended, kill_tree, running, wait_until, workers_under
 from support.studies import command, repro, set_params, write
@@ -118,6 +119,8 @@ def test_clean_spares_what_any_study_uses_and_what_is_not_its_own(study, tmp_pat
         using(Study.open(study).store),
         pytest.raises(evimood.EvimoodError, match="A run is using"),
     ):
+        evimood.clean(study)
+    with refusing_access(other), pytest.raises(evimood.EvimoodError, match="Nothing was deleted"):
         evimood.clean(study)
     assert evimood.clean(study, dry_run=True).files == {"openface": 2}  # an entry and its checksum
     assert len(entries(study)) == COUNT + 2

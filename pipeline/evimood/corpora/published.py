@@ -16,6 +16,7 @@ from evimood.errors import EvimoodError
 from evimood.extractors.recipes import Recipe
 from evimood.extractors.registry import built_in_inputs, in_order
 from evimood.extractors.requests import FORMAT_VERSION
+from evimood.runtime.files import exists
 from evimood.settings.corpora import CorpusSettings
 from evimood.settings.scales import Scale
 
@@ -73,7 +74,7 @@ class PublishedFolder:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.name = folder, folder.name
-        if not (folder / MANIFEST).exists():
+        if not exists(folder / MANIFEST):
             raise EvimoodError(f"There is no {folder / MANIFEST}. Run `dvc repro extract` first.")
         metadata = pq.read_schema(folder / MANIFEST).metadata or {}
         if int(metadata[b"evimood.format_version"]) > FORMAT_VERSION:
@@ -108,7 +109,7 @@ class PublishedFolder:
 
 def read(path: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
     """The reader of the format `features`."""
-    if not (path / MANIFEST).is_file():
+    if not exists(path / MANIFEST):
         inner = sorted(file.parent for file in path.glob(f"*/{MANIFEST}"))
         example = inner[0] if inner else "features/clinic"
         raise EvimoodError(

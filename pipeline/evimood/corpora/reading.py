@@ -15,6 +15,7 @@ from evimood.corpora.table import reader as table
 from evimood.errors import DamagedInputError, EvimoodError, suggest
 from evimood.extractors.registry import KindInputs, Registry, built_in_inputs, require_known
 from evimood.runtime.digests import content_digests
+from evimood.runtime.files import exists
 from evimood.runtime.layout import Study
 from evimood.settings.corpora import WHOLE_PICTURE, CorpusSettings, Format
 from evimood.settings.scales import Scale, parse_scale
@@ -135,7 +136,7 @@ def read_corpus(
 ) -> Corpus:
     """With no `registry`, it has the built-in kinds only."""
     layout = LAYOUTS[settings.format]
-    if not path.exists():
+    if not exists(path):
         raise EvimoodError(
             f"corpora.{name}.path: there is no {path}. Correct the path, or mount its drive."
         )

@@ -13,6 +13,15 @@ from uuid import uuid4
 DRAFT_NAME = re.compile(r"\.[0-9a-f]{32}\.draft")
 
 
+def exists(path: Path) -> bool:
+    """Raises OSError where access is refused, which `Path.exists` takes for absence."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 def make_folder(path: Path) -> None:
     """Makes it, and any missing parent, private."""
     if not path.is_dir():

@@ -8,7 +8,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from evimood.runtime.digests import digest
-from evimood.runtime.files import make_folder, write_text
+from evimood.runtime.files import exists, make_folder, write_text
 from evimood.runtime.layout import Study
 from evimood.runtime.store import Store
 
@@ -30,7 +30,7 @@ def record_use(study: Study, step: str, keys: Iterable[str], is_whole: bool) -> 
 
 def recorded_keys(study: Study, step: str) -> set[str]:
     ledger = _ledgers(study.folder) / f"{step}.txt"
-    return _keys(ledger) if ledger.exists() else set()
+    return _keys(ledger) if exists(ledger) else set()
 
 
 def forget_other_steps(study: Study, stage: str, steps: Collection[str]) -> None:
@@ -41,7 +41,8 @@ def forget_other_steps(study: Study, stage: str, steps: Collection[str]) -> None
 
 
 def used_keys(folder: Path) -> set[str]:
-    return {key for ledger in _ledgers(folder).glob("*.txt") for key in _keys(ledger)}
+    ledgers = _ledgers(folder).iterdir() if exists(_ledgers(folder)) else ()  # glob hides errors
+    return {key for ledger in ledgers if ledger.suffix == ".txt" for key in _keys(ledger)}
 
 
 def studies_of(store: Store) -> set[Path]:
@@ -50,7 +51,7 @@ def studies_of(store: Store) -> set[Path]:
     named = (Path(note.read_text(encoding="utf-8")) for note in listed)
     notes = {folder: _ledgers(folder) / "store" for folder in named}
     root = str(store.root.resolve()).encode()
-    return {path for path, note in notes.items() if note.exists() and note.read_bytes() == root}
+    return {path for path, note in notes.items() if exists(note) and note.read_bytes() == root}
 
 
 @contextmanager

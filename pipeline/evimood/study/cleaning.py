@@ -45,8 +45,14 @@ def clean(study: str | Path = ".", dry_run: bool = False) -> Cleaned:
         )
     if is_in_use(store):
         raise EvimoodError(f"A run is using {store.root}. Wait for it to end, then clean.")
-    others = studies_of(store) - {opened.folder}
-    keys = keys.union(*map(used_keys, others))
+    try:
+        others = studies_of(store) - {opened.folder}
+        keys = keys.union(*map(used_keys, others))
+    except PermissionError as error:
+        raise EvimoodError(
+            f"Nothing was deleted, because {error.filename} cannot be read. It tells what another "
+            "study uses of this store. Ask that study's owner for access."
+        ) from None
     notes = [f"What {folder} uses was kept." for folder in sorted(others)] + _staleness(opened)
 
     if (versions := cached_versions(opened)) is None:
