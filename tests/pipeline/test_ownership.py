@@ -12,6 +12,7 @@ import pytest
 
 import evimood
 from evimood.extractors.registry import built_in_classes
+from evimood.runtime.code import PACKAGE
 from evimood.runtime.store import AREAS
 from evimood.study.creating import DEMO
 from support.media import demo_video, write_wav
@@ -113,6 +114,15 @@ def test_an_edit_is_not_lost_when_a_copy_has_no_ledger_and_no_times(study):
     command(study, "evimood", "stage", "report")
     spare = study / ".evimood" / "earlier-exports" / edited[1].relative_to(study)
     assert all(path.read_text().endswith("% mine\n") for path in (edited[0], spare))
+
+
+def test_the_first_releases_references_are_not_taken_for_edits(study):
+    (study / ".evimood" / "written.json").unlink()
+    references = study / "reports" / "paper" / "references.bib"
+    current = references.read_text()
+    shutil.copyfile(PACKAGE / "runtime" / "references-0.1.0.bib", references)
+    assert "references.bib has your edits" not in command(study, "evimood", "stage", "report")
+    assert references.read_text() == current
 
 
 def test_a_foreign_file_in_the_way_stops_the_stage_and_nothing_is_lost(study):

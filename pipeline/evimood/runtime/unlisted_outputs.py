@@ -19,6 +19,7 @@ _PAGE_FOOTER = '<p class="quiet">Made by Evimood '
 _EXPORT_LINK = re.compile(r'<a href="(?:paper|\.)/((?:tables|figures)/[^"/]+)"')
 _SHARDS = f"part-{'[0-9]' * 5}.parquet"
 _MODEL_FILES = ("model.json", "weights.safetensors", "README.md")
+_BIBLIOGRAPHIES = (PACKAGE / "reporting/references.bib", PACKAGE / "runtime/references-0.1.0.bib")
 _MAYBE_EDITED = ""  # equal to no digest
 
 Written = tuple[Path, Path]  # a file, and one that the same run wrote just after it
@@ -131,8 +132,7 @@ def _export_digest(study: Study, file: Path, later: Path) -> str:
     if file.suffix == ".svg":
         is_edited = _text(file).strip() not in _text(later)
     elif file.suffix == ".bib":
-        shipped = _text(PACKAGE / "reporting" / file.name).strip().split("\n\n")
-        is_edited = not set(_text(file).strip().split("\n\n")) <= set(shipped)
+        is_edited = bool(_bib_entries(file).difference(*map(_bib_entries, _BIBLIOGRAPHIES)))
     else:
         is_edited = file.stat().st_mtime_ns > later.stat().st_mtime_ns
         # Copying a study resets those times. The tables that name subjects are not kept twice.
@@ -142,6 +142,10 @@ def _export_digest(study: Study, file: Path, later: Path) -> str:
             shutil.copyfile(file, spare)
     is_offered = file.with_suffix(f".new{file.suffix}").exists()
     return _MAYBE_EDITED if is_edited or is_offered else file_digest(file)
+
+
+def _bib_entries(file: Path) -> set[str]:
+    return set(_text(file).strip().split("\n\n"))
 
 
 def _json(file: Path, otherwise: dict[str, Any] | None = None) -> dict[str, Any]:
