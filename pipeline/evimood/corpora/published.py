@@ -16,7 +16,7 @@ from evimood.errors import EvimoodError
 from evimood.extractors.recipes import Recipe
 from evimood.extractors.registry import built_in_inputs, in_order
 from evimood.extractors.requests import FORMAT_VERSION
-from evimood.runtime.files import exists
+from evimood.runtime.files import exists, is_file
 from evimood.settings.corpora import CorpusSettings
 from evimood.settings.scales import Scale
 
@@ -109,7 +109,7 @@ class PublishedFolder:
 
 def read(path: Path, settings: CorpusSettings, scale: Scale | None) -> Reading:
     """The reader of the format `features`."""
-    if not exists(path / MANIFEST):
+    if not is_file(path / MANIFEST):
         inner = sorted(file.parent for file in path.glob(f"*/{MANIFEST}"))
         example = inner[0] if inner else "features/clinic"
         raise EvimoodError(

@@ -10,6 +10,7 @@ from evimood.extractors.built_in import BuiltIn, ParamChanges
 from evimood.extractors.languages import require_language
 from evimood.extractors.recipes import SpeechDetection, WeightsIdentity, needed_weights
 from evimood.runtime.digests import content_digests, digest
+from evimood.runtime.files import is_file
 from evimood.runtime.layout import Study
 from evimood.runtime.weights import WHISPERS
 
@@ -93,7 +94,7 @@ def _whisper_folder(study: Study) -> Path:
     model = study.params.features.transcription.model
     if model in WHISPERS:
         return study.weights / model
-    if not (study.resolve(model) / "config.json").is_file():
+    if not is_file(study.resolve(model) / "config.json"):
         raise EvimoodError(
             f"features.transcription.model: '{model}' is neither a known model nor a folder with "
             f"a Whisper model's config.json. {suggest(model, WHISPERS)}"

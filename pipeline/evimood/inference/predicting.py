@@ -16,7 +16,7 @@ from evimood.inference.new_visits import new_features
 from evimood.inference.prediction import NOT_A_DIAGNOSIS, Prediction
 from evimood.inference.severity_predictions import severity_predictions
 from evimood.reporting.wording import domain_caveats, listed
-from evimood.runtime.files import exists
+from evimood.runtime.files import is_file
 from evimood.runtime.temporary import temporary_folder
 from evimood.settings.corpora import area_option
 
@@ -41,7 +41,7 @@ def predict(
     opened = open_model(model)
     paths = distinct_paths(files)
     for path in paths or [Path()]:
-        if not (exists(path) and path.is_file()):
+        if not is_file(path):
             raise EvimoodError(
                 f"There is no file {path}. Name audio, video, transcripts or a table."
             )

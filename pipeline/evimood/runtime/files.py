@@ -15,11 +15,19 @@ DRAFT_NAME = re.compile(r"\.[0-9a-f]{32}\.draft")
 
 def exists(path: Path) -> bool:
     """Raises OSError where access is refused, which `Path.exists` takes for absence."""
+    return _mode(path) is not None
+
+
+def is_file(path: Path) -> bool:
+    """Raises OSError where access is refused, as `exists` does."""
+    return stat.S_ISREG(_mode(path) or 0)
+
+
+def _mode(path: Path) -> int | None:
     try:
-        path.stat()
+        return path.stat().st_mode
     except FileNotFoundError, NotADirectoryError:
-        return False
-    return True
+        return None
 
 
 def make_folder(path: Path) -> None:

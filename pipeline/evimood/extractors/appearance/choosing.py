@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from evimood.errors import EvimoodError
 from evimood.extractors.recipes import Recipe, WeightsIdentity
 from evimood.runtime.digests import content_digests
-from evimood.runtime.files import read_json
+from evimood.runtime.files import is_file, read_json
 from evimood.runtime.layout import Study
 from evimood.runtime.weights import RESNET, fetch_unpinned
 
@@ -85,7 +85,7 @@ def _located(name: str, study: Study) -> tuple[Path, Moments]:
     local = study.resolve(name)
     if local.suffix in {".onnx", ".safetensors"}:
         return local, ((), ())
-    if local.is_file() or not (local.is_dir() or re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)):
+    if is_file(local) or not (local.is_dir() or re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)):
         raise EvimoodError(
             f"{_KEY}.model: '{name}' is not a .safetensors or .onnx file, a model's folder, or a "
             "Hugging Face repository. Convert a .pth or .pkl file first: opening one can run code."
