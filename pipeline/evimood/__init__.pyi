@@ -20,8 +20,10 @@ from .study.checking import check as check
 from .study.cleaning import clean as clean
 from .study.creating import init as init
 from .study.inspecting import settings_in_force as settings_in_force
+from .study.listening import listen as listen
 from .study.loading import load as load
 from .study.refreshing import refresh as refresh
 from .study.running import run as run
+from .study.settling import settle as settle
 
 __version__: str

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from evimood.corpora.manifest import Recording
 from evimood.corpora.problems import Problem
-from evimood.corpora.speech import read_speech
+from evimood.corpora.speech import PENDING, read_speech
 from evimood.media.participant import Selection, shares_of
 from evimood.media.sources import Source
 from support.dialogues import LAYOUTS, TIMED, dialogue
@@ -211,7 +211,10 @@ def test_a_named_speaker_is_not_replaced_by_one_called_participant(read):
 def test_no_speakers_or_one_name_need_a_declaration(read, name, sound):
     text = LAYOUTS["zoom.vtt"](dialogue(*((name, answer) for answer in ANSWERS)))
     speech = read("a.vtt", text, **sound)
-    assert "--participant-only" in speech.turns.reason
+    if "channel" in sound and name is None:
+        assert speech.awaits == "channels" and speech.turns == PENDING
+    else:
+        assert "--participant-only" in speech.turns.reason
     assert speech.spans == (speech.turns if "is_loose" in sound else None)
     assert words(read("a.vtt", text, participant_only=True, **sound)) == ANSWERS
     assert "was sought" in read("a.vtt", text, "Sam", participant_only=True, **sound).turns.reason

@@ -27,16 +27,18 @@ def dictated(monkeypatch):
     generate, once = model.generate, transcription._generate
 
     def decode(text, seconds):
-        def generate_part(whisper, samples, language):
+        def generate_part(whisper, samples, answers, language):
             first, last = (round(len(text) * float(share)) for share in samples[[0, -1]])
             ids = processor.tokenizer.encode(text[first:last], add_special_tokens=False)
             script = iter([*ids, processor.tokenizer.eos_token_id])
             forced = {"prefix_allowed_tokens_fn": lambda *_: [next(script)], "suppress_tokens": []}
             monkeypatch.setattr(model, "generate", lambda *a, **k: generate(*a, **k, **forced))
-            return once(whisper, samples, language)
+            return once(whisper, samples, answers, language)
 
         monkeypatch.setattr(transcription, "_generate", generate_part)
-        return transcription._decode(whisper, np.linspace(0, 1, seconds * RATE, dtype="f4"), "bn")
+        samples = np.linspace(0, 1, seconds * RATE, dtype="f4")
+        parts = transcription._decode(whisper, samples, np.zeros(len(samples), int), "bn")
+        return [part[0] for part in parts]
 
     return decode
 

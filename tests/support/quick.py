@@ -55,6 +55,7 @@ SLOW = (
     "reporting/test_pages.py",
     "reporting/test_latex.py",
     "corpora/test_real_speech.py",
+    "speakers/test_real_voices.py",
     "test_real_data.py",
 )
 

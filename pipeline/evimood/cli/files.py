@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 import evimood
-from evimood.cli.options import Channel, Encoding, FaceRegion, ParticipantOnly, Speaker, Track
+from evimood.cli.options import (
+    Channel,
+    Diarize,
+    Encoding,
+    FaceRegion,
+    InterviewerVoice,
+    ParticipantOnly,
+    Speaker,
+    Track,
+)
 
 commands = typer.Typer()
 
@@ -19,6 +28,8 @@ def extract(
     kinds: Annotated[str | None, typer.Option(help="Separated by commas. By default, all.")] = None,
     speaker: Speaker = None,
     participant_only: ParticipantOnly = False,
+    diarize: Diarize = False,
+    interviewer_voice: InterviewerVoice = None,
     channel: Channel = None,
     track: Track = None,
     encoding: Encoding = None,
@@ -39,6 +50,8 @@ def extract(
         participant_only=participant_only,
         track=track,
         encoding=encoding,
+        diarize=diarize,
+        interviewer_voice=interviewer_voice,
     )
     if any(result.status == "failed" for result in results):
         raise typer.Exit(1)

@@ -8,7 +8,16 @@ from typing import Annotated
 import typer
 
 import evimood
-from evimood.cli.options import Channel, Encoding, FaceRegion, ParticipantOnly, Speaker, Track
+from evimood.cli.options import (
+    Channel,
+    Diarize,
+    Encoding,
+    FaceRegion,
+    InterviewerVoice,
+    ParticipantOnly,
+    Speaker,
+    Track,
+)
 
 commands = typer.Typer()
 Model = Annotated[Path, typer.Argument(help="A folder such as models/severity/NAME/model.")]
@@ -25,6 +34,8 @@ def predict(
     encoding: Encoding = None,
     face_region: FaceRegion = None,
     participant_only: ParticipantOnly = False,
+    diarize: Diarize = False,
+    interviewer_voice: InterviewerVoice = None,
     params: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A params.yaml for the runtime and your own weights."),
@@ -32,7 +43,9 @@ def predict(
 ) -> None:
     """Estimate one visit from its files, or many from a table. This is not a diagnosis."""
     predictions = evimood.predict(
-        model, files, speaker, channel, face_region, participant_only, params, track, encoding
+        *(model, files, speaker, channel, face_region, participant_only, params, track, encoding),
+        diarize=diarize,
+        interviewer_voice=interviewer_voice,
     )
     for prediction in predictions:
         print(json.dumps(asdict(prediction)) if as_json else prediction.lines())

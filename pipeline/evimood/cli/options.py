@@ -1,11 +1,19 @@
 """The options that say who the participant is, which several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 ParticipantOnly = Annotated[
     bool, typer.Option("--participant-only", help="No one else speaks in the files.")
+]
+Diarize = Annotated[
+    bool, typer.Option("--diarize", help="Find who speaks when, as with one microphone.")
+]
+InterviewerVoice = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="A sound file of each interviewer: one, or a folder."),
 ]
 Speaker = Annotated[str | None, typer.Option(help="The participant's name in the transcripts.")]
 Channel = Annotated[int | None, typer.Option(min=1, help="The participant's channel, from 1.")]

@@ -9,7 +9,16 @@ from typing import Annotated, Any
 import typer
 
 import evimood
-from evimood.cli.options import Channel, Encoding, FaceRegion, ParticipantOnly, Speaker, Track
+from evimood.cli.options import (
+    Channel,
+    Diarize,
+    Encoding,
+    FaceRegion,
+    InterviewerVoice,
+    ParticipantOnly,
+    Speaker,
+    Track,
+)
 from evimood.errors import EvimoodError
 
 commands = typer.Typer()
@@ -49,6 +58,8 @@ def add(
         str | None, typer.Option(help="phq8, phq9, bdi2, sds, hamd17, or a range such as 0-100.")
     ] = None,
     participant_only: ParticipantOnly = False,
+    diarize: Diarize = False,
+    interviewer_voice: InterviewerVoice = None,
     speaker: Speaker = None,
     channel: Channel = None,
     track: Track = None,
@@ -65,6 +76,8 @@ def add(
     given: dict[str, Any] = {
         "scale": scale,
         "participant_only": participant_only,
+        "diarize": diarize,
+        "interviewer_voice": interviewer_voice,
         "speaker": speaker,
         "channel": channel,
         "track": track,
@@ -86,6 +99,25 @@ def check(
         print(findings, file=sys.stderr if as_json else sys.stdout)
         for row in findings.manifest if as_json else ():
             print(json.dumps(row))
+
+
+@commands.command()
+def listen(
+    corpus: str,
+    recordings: Annotated[list[str] | None, typer.Argument(metavar="[RECORDING]...")] = None,
+) -> None:
+    """Write a page on which to hear what was kept of each recording, and what was not."""
+    print(f"Open {evimood.listen(corpus, recordings or ())}")
+
+
+@commands.command()
+def settle(
+    corpus: str,
+    recording: str,
+    speakers: Annotated[list[str], typer.Argument(metavar="SPEAKER...")],
+) -> None:
+    """Say which voice of a diarised recording is the participant's."""
+    print(f"Wrote {evimood.settle(corpus, recording, speakers)}. Run `dvc repro` to use it.")
 
 
 @commands.command()

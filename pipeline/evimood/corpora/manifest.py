@@ -1,10 +1,12 @@
 """The manifest: the only thing that the rest of Evimood knows about a corpus."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from evimood.errors import EvimoodError, suggest
 from evimood.extractors.base import InputType
 from evimood.extractors.registry import KindInputs, built_in_inputs
 from evimood.media.participant import Selection
@@ -40,6 +42,7 @@ class Recording:
     age: float | None = None
     synthetic: bool = False
     participant_only: bool = False  # the sound holds no other voice
+    diarize: bool = False  # its speakers are to be found from the sound, unless its files say
     is_loose: bool = False  # named by hand, so sound is the participant's unless a file says not
     selection: Selection = field(default_factory=Selection)
     face_area: Area = WHOLE_PICTURE
@@ -103,6 +106,7 @@ class Corpus:
     population: str | None  # corpora that share one draw subject ids from the same people
     registered: KindInputs = field(default_factory=built_in_inputs)  # at least those it asks for
     published: PublishedFolder | None = None  # for the format `features`
+    enrolment: tuple[Source, ...] = ()  # the files of `interviewer_voice`
 
     def subjects(self, having: str | None = None) -> set[str]:
         """All subjects, or those with a value in this column."""
@@ -112,11 +116,18 @@ class Corpus:
             if having is None or getattr(recording, having) is not None
         }
 
+    def require_recordings(self, names: Iterable[str]) -> None:
+        known = {recording.recording: None for recording in self.recordings}
+        for name in names:
+            if name not in known:
+                raise EvimoodError(f"{self.name} has no recording '{name}'. {suggest(name, known)}")
+
     @property
     def paths(self) -> set[Path]:
         if self.published:
             return set(self.published.files)
-        return {source.path for recording in self.recordings for source in recording.sources}
+        sources = (source for recording in self.recordings for source in recording.sources)
+        return {source.path for source in (*sources, *self.enrolment)}
 
     @cached_property
     def inputs(self) -> dict[str, InputType]:

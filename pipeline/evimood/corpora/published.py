@@ -21,7 +21,7 @@ from evimood.settings.corpora import CorpusSettings
 from evimood.settings.scales import Scale
 
 MANIFEST, QUALITY, SPEAKERS = "manifest.parquet", "quality.parquet", "speakers.parquet"
-TRANSCRIPTS = "transcripts"
+TRANSCRIPTS, TURNS = "transcripts", "turns"
 QUALITY_SCHEMA = pa.schema(
     {
         **dict.fromkeys(("recording", "kind", "status", "reason"), pa.string()),
@@ -39,6 +39,14 @@ SPEAKERS_SCHEMA = pa.schema(
         **dict.fromkeys(("recording", "speaker", "role"), pa.string()),
         "words": pa.int64(),
         "seconds": pa.float64(),
+    },
+    metadata=QUALITY_SCHEMA.metadata,
+)
+TURNS_SCHEMA = pa.schema(
+    {
+        "recording": pa.string(),
+        **dict.fromkeys(("start", "end"), pa.float64()),
+        **dict.fromkeys(("speaker", "role"), pa.string()),
     },
     metadata=QUALITY_SCHEMA.metadata,
 )
@@ -92,7 +100,8 @@ class PublishedFolder:
     def files(self) -> list[Path]:
         """Those that Evimood wrote."""
         tables = [self.folder / name for name in (MANIFEST, QUALITY, SPEAKERS)]
-        shards = [shard for name in (*self.kinds, TRANSCRIPTS) for shard in self.shards(name)]
+        datasets = (*self.kinds, TRANSCRIPTS, TURNS)
+        shards = [shard for name in datasets for shard in self.shards(name)]
         return [*filter(Path.exists, tables), *shards]
 
     def _metadata(self, dataset: str) -> dict[bytes, bytes]:

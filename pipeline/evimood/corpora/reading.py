@@ -7,6 +7,8 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from evimood.corpora import avec, cmdc, daic, eatd, modma
+from evimood.corpora.corrected_turns import with_corrections
+from evimood.corpora.enrolment import enrolment_files
 from evimood.corpora.errata import with_errata
 from evimood.corpora.folders import natural
 from evimood.corpora.leakage import refuse_leaks
@@ -76,10 +78,7 @@ def read_corpora(study: Study, names: Sequence[str] = ()) -> dict[str, Corpus]:
     for name in set(names) - set(known):
         raise EvimoodError(f"params.yaml has no corpus '{name}'. {suggest(name, known)}")
     registry = Registry(study)
-    corpora = {
-        name: read_corpus(name, known[name], study.resolve(known[name].path), registry)
-        for name in names or known
-    }
+    corpora = {name: _corpus_of(study, name, registry) for name in names or known}
     for corpus in corpora.values():
         _refuse_collision(study, corpus)
     _require_known_modalities(study, corpora, registry)
@@ -89,6 +88,15 @@ def read_corpora(study: Study, names: Sequence[str] = ()) -> dict[str, Corpus]:
     }
     refuse_leaks(corpora, groups, study.store.digest_memo)
     return corpora
+
+
+def _corpus_of(study: Study, name: str, registry: Registry) -> Corpus:
+    settings = study.params.corpora[name]
+    corpus = read_corpus(name, settings, study.resolve(settings.path), registry)
+    if path := settings.interviewer_voice:
+        files = enrolment_files(study.resolve(path), f"corpora.{name}.interviewer_voice")
+        corpus = replace(corpus, enrolment=files)
+    return with_corrections(study, corpus)
 
 
 def _require_known_modalities(study: Study, corpora: dict[str, Corpus], registry: Registry) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal, TypeGuard
 
 from evimood.corpora.manifest import Corpus, Recording
 from evimood.corpora.problems import Problem
@@ -27,12 +28,16 @@ from evimood.media.turns import Turn, spans_of
 from evimood.runtime.progress import progress_bar
 
 _NO_TURNS = Problem(
-    "nothing says when the participant speaks. Give timed turns with speakers or a channel, or "
-    "declare `--participant-only` if the sound holds no other voice"
+    "nothing says when the participant speaks. Use `--diarize`, give timed turns with speakers "
+    "or a channel, or declare `--participant-only` if the sound holds no other voice"
 )
+PENDING = Problem("its speakers have not been told apart yet. Run `dvc repro`")
 _DECLARE = "Label the speakers, or declare `--participant-only` if no one else speaks in it"
 _ONE_NAME = "it has one speaker's name, but reads as questions and answers"
 _NOTED_UNKNOWN_SHARE = 0.01  # less is a document's title
+
+
+Step = Literal["diarization", "channels"]  # which finds the turns from the sound
 
 
 @dataclass(frozen=True)
@@ -42,16 +47,33 @@ class Speech:
     speakers: list[SpeakerTotal] = field(default_factory=list)  # if the files tell speakers apart
     warning: str | None = None
     words_basis: Basis | None = None
+    timing: Dialogue | None = None  # who speaks when, with no words
+    awaits: Step | None = None  # until which its spans or turns may be PENDING
+    voice_warning: str | None = None
+
+    def withheld(self, problem: Problem) -> Speech:
+        return replace(self, spans=problem, turns=None if self.turns is None else problem)
+
+
+def is_failure(part: object) -> TypeGuard[Problem]:
+    """Of a `Speech`'s spans or turns, before any sound has been heard."""
+    return isinstance(part, Problem) and part != PENDING
 
 
 def sound_basis(recording: Recording, speech: Speech) -> Basis:
+    if speech.timing and speech.timing.basis == "diarization":
+        return "diarization"
     if speech.spans is not None and recording.selection.turns == "labelled":
         return "turns"
     return "declared" if recording.selection.channel is None else "channel"
 
 
-def read_speech(recording: Recording) -> Speech:
-    return _Reader(recording).speech()
+def read_speech(recording: Recording, detected: Dialogue | Problem | None = None) -> Speech:
+    """`detected` is the outcome of the step that a first reading awaited."""
+    reader = _Reader(recording, detected)
+    if detected is None and (step := reader.awaited_step()):
+        return replace(_Reader(recording, PENDING).speech(), awaits=step)
+    return reader.speech()
 
 
 def read_all_speech(
@@ -76,7 +98,8 @@ def read_all_speech(
 class _Reader:
     """Of one recording."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, detected: Dialogue | Problem | None) -> None:
+        self._detected = detected
         self._recording, self._selection = recording, recording.selection
         self._is_declared = recording.participant_only or self._selection.turns == "participant"
         self._repeats = 0
@@ -93,13 +116,36 @@ class _Reader:
         warning = "; ".join(self._warnings(totals, turns)) or None
         spans = self._spans() if self._recording.sound else None
         basis = words.basis if isinstance(words, Dialogue) else None
-        return Speech(spans, turns, totals, warning, basis)
+        timing = diarisation if self._detected or isinstance(spans, list) else None
+        timing = timing or (words if isinstance(spans, list) else None)
+        timed = timing.without_words() if isinstance(timing, Dialogue) else None
+        return Speech(spans, turns, totals, warning, basis, timed)
+
+    def awaited_step(self) -> Step | None:
+        """None if the files and settings already say all that the sound could."""
+        recording, selection = self._recording, self._selection
+        if recording.turns or not recording.sound or self._is_declared:
+            return None
+        words = self._words if recording.transcript else None
+        if selection.channel is not None:
+            is_unnamed = isinstance(words, Problem) and words.is_unknown_speaker
+            is_filtered = is_unnamed and not selection.speakers and self._has_only_timed_lines()
+            return "channels" if is_filtered or self._words is None else None
+        is_settled = isinstance(words, Dialogue) and _has_names(words.turns) and words.spans()
+        return "diarization" if recording.diarize and not is_settled and self._has_sound else None
+
+    def _has_only_timed_lines(self) -> bool:
+        assert self._recording.transcript
+        lines = self._read(self._recording.transcript)
+        return bool(spans_of(lines)) and not any(line.speaker for line in lines)
 
     def _spans(self) -> list[Span] | Problem | None:
         recording, selection = self._recording, self._selection
         is_alone = recording.participant_only or selection.channel is not None
-        if is_alone and selection.turns == "participant":
+        if is_alone and (selection.turns == "participant" or self._detected):
             return None
+        if self._detected:
+            return self._detected if isinstance(self._detected, Problem) else self._detected.spans()
         timing = self._diarisation or (self._words if recording.transcript else None)
         if isinstance(timing, Problem):
             # Sound that is known to be the participant's does not depend on its transcript.
@@ -116,12 +162,15 @@ class _Reader:
 
     @cached_property
     def _diarisation(self) -> Dialogue | Problem | None:
-        source = self._recording.turns
-        return _or_problem(source, lambda: self._by_labels(self._read(source))) if source else None
+        if source := self._recording.turns:
+            return _or_problem(source, lambda: self._by_labels(self._read(source)))
+        return self._detected
 
     @cached_property
     def _words(self) -> Dialogue | Problem | None:
         source, cell = self._recording.transcript, self._recording.text
+        if source and (detected := self._detected):
+            return _or_problem(source, lambda: self._by_detected(self._read(source), detected))
         if source and isinstance(self._diarisation, Problem):
             return self._diarisation
         if source:
@@ -152,6 +201,17 @@ class _Reader:
             if not spans_of(turns):
                 raise
             return _by_overlap(turns, diarisation)
+
+    def _by_detected(self, turns: list[Turn], detected: Dialogue | Problem) -> Dialogue | Problem:
+        """A transcript's own labels count for more, unless one name covers everyone."""
+        if _has_names(turns) or (any(turn.speaker for turn in turns) and not spans_of(turns)):
+            try:
+                return self._by_labels(turns)
+            except UnknownParticipantError:
+                if not spans_of(turns):
+                    raise
+        _require_times(turns)
+        return detected if isinstance(detected, Problem) else Dialogue.by_overlap(turns, detected)
 
     def _by_labels(self, turns: list[Turn], is_written: bool = False) -> Dialogue:
         """`is_written` is for text that may be a post or a diary, and not a record of a talk."""
@@ -222,7 +282,9 @@ class _Reader:
             yield "a phrase repeats in a loop, as a speech recogniser's can. Check the transcript"
 
 
-def _or_problem(source: Source | None, divide: Callable[[], Dialogue]) -> Dialogue | Problem:
+def _or_problem(
+    source: Source | None, divide: Callable[[], Dialogue | Problem]
+) -> Dialogue | Problem:
     try:
         return divide()
     except UnknownParticipantError as error:
@@ -232,12 +294,21 @@ def _or_problem(source: Source | None, divide: Callable[[], Dialogue]) -> Dialog
 
 
 def _by_overlap(turns: list[Turn], diarisation: Dialogue) -> Dialogue:
+    _require_times(turns)
+    return Dialogue.by_overlap(turns, diarisation)
+
+
+def _require_times(turns: list[Turn]) -> None:
     if turns and not spans_of(turns):
         raise UnknownParticipantError(
             "it has neither speakers nor times, so the interviewer's words cannot be removed. "
             "Label the speakers, or give a timed transcript"
         )
-    return Dialogue.by_overlap(turns, diarisation)
+
+
+def _has_names(turns: list[Turn]) -> bool:
+    """Of two speakers or more."""
+    return len({turn.speaker for turn in turns} - {None}) > 1
 
 
 def _tells_speakers_apart(dialogue: Dialogue) -> bool:
@@ -270,9 +341,10 @@ def _refuse_undeclared_audio(corpus: Corpus, speech: list[Speech]) -> None:
     if corpus.settings.format == "table" and corpus.uses_sound and is_undeclared:
         raise EvimoodError(
             f"Nothing says when the participant speaks in {_title(corpus)}, and an "
-            "interviewer's prompts alone can predict the score. Give timed speaker turns as a "
-            "transcript or turns file, or name a `channel`. If the audio holds no other "
-            "voice, declare that with `--participant-only` (`participant_only: true`)."
+            "interviewer's prompts alone can predict the score. For interviews recorded with one "
+            "microphone, use `--diarize` (`diarize: true`). Or give timed speaker turns as a "
+            "transcript or turns file, or name a `channel`. If the audio holds no other voice, "
+            "declare that with `--participant-only` (`participant_only: true`)."
         )
 
 

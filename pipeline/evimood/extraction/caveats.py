@@ -24,6 +24,8 @@ def with_caveats(
     first_kinds = {inputs[kind]: kind for kind in reversed(noted)}
     if spoken := first_kinds.get("words") or first_kinds.get("audio"):
         noted[spoken] = with_warning(results[spoken], speech.warning)
+    if voiced := first_kinds.get("audio") or first_kinds.get("words"):
+        noted[voiced] = with_warning(noted[voiced], speech.voice_warning)
     if (imported := first_kinds.get("openface")) and (sound := recording.sound):
         heard = first_kinds.get("audio")
         seconds = results[heard].outcome.seconds if heard else None

@@ -1,6 +1,7 @@
-"""Extracting whole corpora: transcripts first where they are wanted, then every kind."""
+"""Extracting whole corpora: who speaks, then transcripts if they are wanted, then every kind."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -22,6 +23,10 @@ from evimood.extraction.publishing import (
 )
 from evimood.extraction.running import Planned, Result, Results, fulfil, tally
 from evimood.extraction.scarcity import with_scarcity
+from evimood.extraction.speakers.detecting import Detected, Listener
+from evimood.extraction.speakers.known_voices import store_interviewers
+from evimood.extraction.speakers.publishing import write_turns
+from evimood.extraction.speakers.roles import KnownVoices
 from evimood.extractors import reasons
 from evimood.extractors.columns import Columns, KindDescription
 from evimood.extractors.entries import Outcome, stored_outcome
@@ -29,9 +34,11 @@ from evimood.extractors.registry import Registry, listed_kinds, require_known
 from evimood.extractors.requests import Request, Requester
 from evimood.runtime.digests import content_digests
 from evimood.runtime.layout import Study
+from evimood.runtime.pool import reusing_workers
 from evimood.runtime.progress import say
 
 _NOT_YET = Outcome("absent", reasons.NOT_EXTRACTED())
+_UNCHECKED = "The participants' voices were not checked, since the models could not be downloaded."
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class Extracted:
     transcripts: dict[str, Result] = field(default_factory=dict)  # by recording
     speech: dict[str, Speech] = field(default_factory=dict)  # by recording
     descriptions: dict[str, KindDescription] = field(default_factory=dict)  # by kind
+    interviewers: Path | None = None  # the store's entry of their voices, if it is diarised
+    is_unchecked: bool = False  # its voices were to be checked, but could not be
 
     def write(self, folder: Path, replacing: Path | None = None) -> None:
         if self.corpus.published:
@@ -55,6 +64,8 @@ class Extracted:
             earlier,
             self.descriptions,
         )
+        if self.interviewers:
+            write_turns(self.speech, self.interviewers, folder)
 
     @property
     def findings(self) -> list[Finding]:
@@ -74,6 +85,7 @@ class Extraction:
     registry: Registry
     before_work: Callable[[list[Path]], None] = lambda entries: None
     expected_columns: Mapping[str, Columns] = field(default_factory=dict)  # a model's, by kind
+    known_voices: KnownVoices = field(default_factory=KnownVoices)  # from the model's study
     says_doubts: bool = False  # `predict` has them in its answers instead
 
     @classmethod
@@ -97,6 +109,39 @@ class Extraction:
         requester = Requester(self.study.store, digests)
         plans = [Plan(corpus, self.registry, requester) for corpus in corpora]
         self.before_work([entry for plan in plans for entry in plan.speech_entries])
+        # Idle workers would hold on to Whisper, which is too large to keep beside other models.
+        with nullcontext() if any(c.is_transcribed for c in corpora) else reusing_workers():
+            heard = [self._listen(plan, requester) for plan in plans]
+            extracted = self._carry_out(plans, kinds)
+        return list(map(self._with_voices, extracted, heard, strict=True))
+
+    def _listen(self, plan: Plan, requester: Requester) -> Detected:
+        corpus, settings = plan.corpus, plan.corpus.settings
+        has_sound = corpus.uses_sound
+        if settings.format != "table" or not (has_sound or corpus.kinds_from("words")):
+            return Detected(plan.speech)  # a published corpus's speakers are known
+        checks_voices = settings.check_voices and has_sound
+        listener = Listener(
+            self.registry, requester, self._fulfil, checks_voices, corpus.is_transcribed
+        )
+        enrolled = [*self.known_voices.enrolled, *listener.enrol(corpus.enrolment)]
+        known = replace(self.known_voices, enrolled=enrolled)
+        detected = listener.listen(corpus.recordings, plan.speech, known)
+        plan.speech = detected.speech
+        return detected
+
+    def _with_voices(self, extracted: Extracted, detected: Detected) -> Extracted:
+        corpus = extracted.corpus
+        if detected.unchecked:
+            corpus = replace(corpus, notes=[*corpus.notes, _UNCHECKED])
+            extracted = replace(extracted, corpus=corpus, is_unchecked=True)
+        if corpus.settings.diarize:
+            entry = store_interviewers(self.study.store, detected.interviewers)
+            self.before_work([entry])
+            extracted = replace(extracted, interviewers=entry)
+        return extracted
+
+    def _carry_out(self, plans: list[Plan], kinds: Collection[str]) -> list[Extracted]:
         transcripts = [self._transcribe(plan, kinds) for plan in plans]
         planned = [
             {key: _if_wanted(item, key[1] in kinds) for key, item in plan.features(made).items()}

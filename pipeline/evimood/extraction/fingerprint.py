@@ -41,4 +41,6 @@ def _extractors(registry: Registry, corpus: Corpus) -> list[ExtractorSpec]:
     extractors = [registry.extractor(kind, source) for kind, source in corpus.inputs.items()]
     if corpus.is_transcribed:
         extractors.append(registry.transcriber(corpus.settings.language))
+    if corpus.settings.diarize:
+        extractors.append(registry.diarizer(is_sample=False))
     return extractors

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from evimood.corpora.enrolment import enrolment_files
 from evimood.corpora.manifest import Recording
 from evimood.errors import DamagedInputError, EvimoodError
 from evimood.media.participant import Selection
@@ -63,6 +64,7 @@ def loose_recording(
         turns=sources.get("turns"),
         features=sources.get("features"),
         participant_only=settings.participant_only,
+        diarize=settings.diarize,
         is_loose=True,
         selection=Selection(settings.speaker, (), settings.channel, settings.track),
         face_area=settings.face_region,
@@ -79,6 +81,10 @@ def loose_settings(**options: object) -> CorpusSettings:
         return CorpusSettings.model_validate({"format": "table", "path": "."} | options)
     except ValidationError as error:
         raise EvimoodError(" ".join(explain(error, CorpusSettings))) from None
+
+
+def loose_enrolment(path: str | Path | None) -> tuple[Source, ...]:
+    return enrolment_files(Path(path).absolute(), "--interviewer-voice") if path else ()
 
 
 def unpaired_turns(path: Path) -> EvimoodError:

@@ -16,6 +16,7 @@ from evimood.extractors.entries import Outcome
 from evimood.extractors.registry import Registry
 from evimood.extractors.requests import Input, Request, Requester
 from evimood.extractors.specs import ExtractorSpec
+from evimood.extractors.transcriber import Transcriber
 from evimood.media.probing import stated_seconds
 from evimood.media.turns import Turn
 from evimood.runtime.code import code_digest
@@ -91,6 +92,8 @@ def plan_request(
     wanted = _participant_input(extractor.input, recording, speech)
     if not isinstance(wanted, Input):
         return wanted
+    if isinstance(extractor.source, Transcriber) and speech.timing:
+        wanted = replace(wanted, answers=tuple(round(t, 4) for t in speech.timing.answer_starts()))
     request = requester.request(extractor, wanted)
     return request if isinstance(request, Request) else Problem.of(request)
 

@@ -15,6 +15,7 @@ from evimood.corpora.published import (
     SPEAKERS,
     SPEAKERS_SCHEMA,
     TRANSCRIPTS,
+    TURNS,
     PublishedFolder,
 )
 from evimood.errors import EvimoodError
@@ -74,6 +75,10 @@ class Features(PublishedFolder):
     @property
     def transcript_recipe(self) -> Recipe | None:
         return self.recipe(TRANSCRIPTS) if self.shards(TRANSCRIPTS) else None
+
+    @property
+    def is_diarized(self) -> bool:
+        return bool(self.shards(TURNS))
 
     @property
     def modalities(self) -> dict[str, Modality]:

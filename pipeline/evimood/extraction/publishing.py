@@ -19,6 +19,7 @@ from evimood.corpora.published import (
     SPEAKERS,
     SPEAKERS_SCHEMA,
     TRANSCRIPTS,
+    TURNS,
     About,
     PublishedFolder,
 )
@@ -96,7 +97,8 @@ def copy_features(
     reasons = pa.array([results[key].outcome.reason for key in keys], pa.string())
     quality = quality.set_column(quality.schema.get_field_index("reason"), "reason", reasons)
     pq.write_table(quality, folder / QUALITY)
-    shards = [shard for name in (*corpus.kinds, TRANSCRIPTS) for shard in source.shards(name)]
+    datasets = (*corpus.kinds, TRANSCRIPTS, TURNS)
+    shards = [shard for name in datasets for shard in source.shards(name)]
     for file in *source.folder.glob(SPEAKERS), *shards:
         copy = folder / file.relative_to(source.folder)
         copy.parent.mkdir(exist_ok=True)

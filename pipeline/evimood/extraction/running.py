@@ -156,7 +156,7 @@ def _batches(requests: list[Request], cost: Callable[[Request], float]) -> Itera
 def _task(requests: list[Request], cost: Callable[[Request], float]) -> Task:
     extractors = [request.extractor for request in requests]
     return Task(
-        _TASK_FUNCTIONS[extractors[0].input],
+        extractors[0].task or _TASK_FUNCTIONS[extractors[0].input],
         (requests,),
         sum(map(cost, requests)),
         any(extractor.traits.uses_gpu for extractor in extractors),

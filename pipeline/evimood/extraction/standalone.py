@@ -1,9 +1,9 @@
 """Features of loose files, with no study."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -19,6 +19,7 @@ from evimood.extraction.loose_files import (
     Role,
     by_stem,
     distinct_paths,
+    loose_enrolment,
     loose_recording,
     loose_settings,
     loose_source,
@@ -26,10 +27,12 @@ from evimood.extraction.loose_files import (
     unpaired_turns,
 )
 from evimood.extraction.loose_outputs import Output
+from evimood.extraction.loose_speakers import listen_to, write_turns
 from evimood.extraction.loose_study import loose_study
 from evimood.extraction.planning import plan_request
 from evimood.extraction.running import Planned, Result, fulfil, tally
 from evimood.extraction.scarcity import with_scarcity
+from evimood.extraction.speakers.detecting import Fulfil, Listener
 from evimood.extractors.base import InputType
 from evimood.extractors.entries import Outcome, Status
 from evimood.extractors.registry import (
@@ -43,7 +46,7 @@ from evimood.extractors.registry import (
 from evimood.extractors.requests import Request, Requester
 from evimood.media.transcripts import TRANSCRIPT_SUFFIXES
 from evimood.runtime.digests import content_digests
-from evimood.runtime.layout import Study
+from evimood.runtime.pool import reusing_workers
 from evimood.runtime.progress import say
 from evimood.runtime.store import Store
 from evimood.runtime.usage import is_in_use, using
@@ -87,11 +90,15 @@ def extract(
     participant_only: bool = False,
     track: int | None = None,
     encoding: str | None = None,
+    diarize: bool = False,
+    interviewer_voice: str | Path | None = None,
 ) -> list[Extracted]:
     """Writes `out/<stem>.<kind>.parquet` for each of `kinds` that each file can give.
 
     A sound file goes with the transcript or turns of the same stem, which select the speech of
     `speaker`. By itself it is taken as all the participant's, unless `channel` picks theirs.
+    `diarize` finds the speakers from the sound, and `interviewer_voice` is a file or folder with
+    the interviewers' voices. The turns are then written too, as `out/<stem>.turns.rttm`.
     `participant_only` declares that no one else speaks. `face_region` says where the participant
     is in a video, `track` picks a sound track, and `encoding` is that of the transcripts.
     `params` is a params.yaml to take the `features` and `runtime` settings from, and its plugins.
@@ -105,7 +112,12 @@ def extract(
         participant_only=participant_only,
         track=track,
         encoding=encoding,
+        diarize=diarize,
     )
+    if (enrolment := loose_enrolment(interviewer_voice)) and not diarize:
+        raise EvimoodError(
+            "--interviewer-voice is for diarisation. Add --diarize, or leave it out."
+        )
     study = loose_study(params, named := listed_kinds(kinds))
     registry = Registry(study)
     try:
@@ -115,14 +127,18 @@ def extract(
     inputs = registry.inputs(named or registry.kinds)
     # Kept only until the outputs are written, so that an interrupted run resumes.
     store = Store(Path(out).absolute() / ".unfinished")
-    planner = _Planner(registry, inputs, Requester(store, content_digests(paths)))
-    outputs = [
-        (file, output)
-        for file in _read(paths, settings, inputs)
-        for output in planner.outputs(file, Path(out))
-    ]
-    _refuse_collisions([output for _, output in outputs])
-    results = _fulfilled([output for _, output in outputs], study, store)
+    requester = Requester(store, content_digests([*paths, *(file.path for file in enrolment)]))
+    planner, read = _Planner(registry, inputs, requester), list(_read(paths, settings, inputs))
+    run = partial(fulfil, runtime=study.params.runtime, weights=study.weights)
+    with _using_shared(store), reusing_workers():
+        listener = Listener(registry, requester, run, checks_voices=True, knows_subjects=False)
+        spoken = {_itself(file): file.speech for file in read if _wants_speech(inputs)}
+        heard = listen_to(spoken, listener, enrolment)
+        read = [replace(file, speech=heard.get(_itself(file), file.speech)) for file in read]
+        outputs = [(file, output) for file in read for output in planner.outputs(file, Path(out))]
+        _refuse_collisions([output for _, output in outputs])
+        results = _fulfilled([output for _, output in outputs], run)
+        write_turns(heard, Path(out))
     report = [
         _reported(file, output, result)
         for (file, output), result in zip(outputs, results, strict=True)
@@ -139,7 +155,6 @@ def _read(paths: list[Path], settings: CorpusSettings, inputs: KindInputs) -> It
     if len(sounds) == 1 and len(groups) > 1 and len(set(sorts.values())) == len(paths):
         say(f"{', '.join(path.name for path in paths)} are taken as one recording")
         groups = [paths]
-    wants_speech = any({"audio", "words"} & set(sources) for sources in inputs.values())
     for group in groups:
         files = _shared_files(group, sorts)
         if len(group) == 1 and sorts[group[0]] == "turns":
@@ -148,8 +163,12 @@ def _read(paths: list[Path], settings: CorpusSettings, inputs: KindInputs) -> It
         name, speech_of = group[0].stem, cache(read_speech)
         for path in group:
             recording = loose_recording(name, name, files | {sorts[path]: path}, settings)
-            speech = speech_of(recording) if wants_speech else Speech()
+            speech = speech_of(recording) if _wants_speech(inputs) else Speech()
             yield _File(path, roles[path], recording, speech)
+
+
+def _wants_speech(inputs: KindInputs) -> bool:
+    return any({"audio", "words"} & set(sources) for sources in inputs.values())
 
 
 def _shared_files(group: list[Path], sorts: dict[Path, Role]) -> dict[Role, Path]:
@@ -234,24 +253,38 @@ def _refuse_collisions(outputs: list[Output]) -> None:
         output.refuse_collision()
 
 
-def _fulfilled(outputs: list[Output], study: Study, store: Store) -> list[Result]:
-    """Calls on one folder share its store, and the last to finish empties it."""
-    one_at_a_time = FileLock(user_cache_path("evimood", ensure_exists=True) / "extract.lock")
+def _one_at_a_time() -> FileLock:
+    return FileLock(user_cache_path("evimood", ensure_exists=True) / "extract.lock")
+
+
+@contextmanager
+def _using_shared(store: Store) -> Iterator[None]:
+    """Calls on one folder share its store, and the last to finish empties it.
+
+    After an interruption it is kept, so that the work resumes.
+    """
+    is_finished = False
+    with ExitStack() as use:
+        with _one_at_a_time():
+            use.enter_context(using(store))
+        try:
+            yield
+            is_finished = True
+        finally:
+            with _one_at_a_time():
+                use.close()
+                if not is_in_use(store) and (is_finished or not store.entry_folders()):
+                    store.empty(built_in_classes())
+
+
+def _fulfilled(outputs: list[Output], run: Fulfil) -> list[Result]:
     current = [output.current() for output in outputs]
     pending = [output.planned for output, done in zip(outputs, current, strict=True) if not done]
-    with ExitStack() as use:
-        with one_at_a_time:
-            use.enter_context(using(store))
-        fulfilled = fulfil("Extracting", pending, study.params.runtime, study.weights)
-        results = [done or fulfilled[o.planned] for o, done in zip(outputs, current, strict=True)]
-        with one_at_a_time:
-            try:
-                for output, result in zip(outputs, results, strict=True):
-                    output.deliver(result)
-            finally:
-                use.close()
-            if not is_in_use(store):
-                store.empty(built_in_classes())
+    fulfilled = run("Extracting", pending)
+    results = [done or fulfilled[o.planned] for o, done in zip(outputs, current, strict=True)]
+    with _one_at_a_time():
+        for output, result in zip(outputs, results, strict=True):
+            output.deliver(result)
     return results
 
 

@@ -52,6 +52,7 @@ class Stretch:
     start: float  # in seconds, on the recording's clock
     samples: np.ndarray  # float32 mono, at the recording's own level
     rate: int  # samples a second: 16,000
+    answer: int | None = None  # for the transcriber: how many answers have begun
 
     @property
     def end(self) -> float:

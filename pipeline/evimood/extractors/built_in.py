@@ -29,6 +29,7 @@ class BuiltIn(Extractor):
         model_config = ConfigDict(extra="ignore")
 
     kind: ClassVar[str | None] = None  # if that is not its name
+    task: ClassVar[str | None] = None  # a worker's function, in place of that for its input
     revision: ClassVar[int] = 0  # see revisions.py
 
     def __init__(self, settings: Settings | None = None, model_path: Path | None = None) -> None:

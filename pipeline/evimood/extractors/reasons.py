@@ -99,6 +99,37 @@ RARELY_SEEN = _listed(
     "the face is seen in only {percent:g}% of the frames",
     f"Watch it with `evimood preview`, and correct `face_region` if that is at fault. {_REMOVE}",
 )
+_LISTEN = "Hear it with `evimood listen`"
+TWO_VOICES = _listed(
+    "what is given as the participant's speech seems to hold two voices",
+    f"{_LISTEN}. If it does, correct its turns, or use `diarize` in place of `participant_only`",
+)
+SHARED_VOICE = _listed(
+    "the participant sounds like the same person as the participant of subject {subjects}",
+    f"{_LISTEN}. If an interviewer was kept, correct `speaker`, `channel` or the turns. If one "
+    "person has several subject ids, give them one",
+)
+INTERVIEWERS_VOICE = _listed(
+    "the participant sounds like one of the interviewers",
+    f"{_LISTEN}, and correct `speaker`, `channel` or the turns",
+)
+SWAPPED_VOICES = _listed(
+    "the voice that is named as the participant's is an interviewer's, or recurs under several "
+    "subjects, while the other voice does not, so nothing was kept",
+    f"{_LISTEN}, and correct `speaker` or the turns, or leave the turns out and use `diarize`. If "
+    "they are right, set `check_voices: false`",
+)
+THIRD_VOICE = _listed(
+    "{seconds:.0f} s of a voice with no known role were left out",
+    f"{_LISTEN}. If that is the participant too, say so with `evimood settle`",
+)
+SETTLE_THE_VOICE = (
+    f"{_LISTEN} and name the participant with `evimood settle`, or give `interviewer_voice`"
+)
+NAME_THE_VOICE = (
+    "Give a sample of the interviewer with `--interviewer-voice`, or a file of turns, or declare "
+    "`--participant-only` if no one else speaks"
+)
 INTERRUPTED = _listed(
     "{cause}. It will be tried again",
     "Run `dvc repro` again. If it fails again, free some disk and memory, lower "

@@ -12,6 +12,7 @@ from evimood.extractors.face.extractors import Face, OpenFace
 from evimood.extractors.imported.extractor import ImportedFeatures
 from evimood.extractors.plugins import Plugin
 from evimood.extractors.recipes import Recipe
+from evimood.extractors.speakers.extractors import ChannelTurns, Diarizer
 from evimood.extractors.specs import ExtractorSpec
 from evimood.extractors.text import Text
 from evimood.extractors.transcriber import Transcriber
@@ -48,7 +49,8 @@ KindInputs = dict[str, list[InputType]]  # what each kind can be made from, the 
 
 def built_in_classes() -> dict[str, type[BuiltIn]]:
     """By extractor, which is also its folder in the store."""
-    return {extractor.name: extractor for extractor in BUILT_IN} | {Transcriber.name: Transcriber}
+    steps: list[type[BuiltIn]] = [Transcriber, Diarizer, ChannelTurns]
+    return {extractor.name: extractor for extractor in (*BUILT_IN, *steps)}
 
 
 def built_in_inputs() -> KindInputs:
@@ -123,6 +125,10 @@ class Registry:
     def transcriber(self, language: str | None) -> ExtractorSpec:
         study = self._study
         return ExtractorSpec.of(Transcriber.for_language(study, language), study.params.features)
+
+    def diarizer(self, is_sample: bool) -> ExtractorSpec:
+        diarizer = Diarizer(Diarizer.Settings(is_sample=is_sample))
+        return ExtractorSpec.of(diarizer, self._study.params.features)
 
     def plugin(self, name: str) -> Plugin:
         given = self._study.params.features.plugins.get(name)

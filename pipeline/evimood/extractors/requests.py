@@ -27,6 +27,7 @@ class Input:
     area: Area = WHOLE_PICTURE  # where to look for the face
     lines: tuple[Line, ...] = ()
     track: int | None = None
+    answers: tuple[float, ...] = ()  # when each begins, for the transcriber
 
     @classmethod
     def of_sound(cls, source: Source, selection: Selection, spans: list[Span] | None) -> Input:
@@ -65,8 +66,9 @@ class Requester:
             is_table = extractor.input == "features"
             contents.append((content, source.encoding if is_table else source.member))
         fields = vars(wanted) | {"sources": contents}
-        if wanted.track is None:  # stores and models hold keys that were made without it
-            del fields["track"]
+        for name in "track", "answers":  # stores and models hold keys that were made without them
+            if not fields[name]:
+                del fields[name]
         key = digest([FORMAT_VERSION, extractor.recipe.model_dump(), fields])
         area = f"{PLUGINS}/{extractor.name}" if extractor.is_plugin else extractor.name
         return Request(extractor, wanted, self.store.entry(area, key, ".parquet"))

@@ -78,6 +78,10 @@ class ExtractorSpec:
         return f"Evimood's {self.name}" if isinstance(self.source, BuiltIn) else self.source.title
 
     @property
+    def task(self) -> str | None:
+        return self.source.task if isinstance(self.source, BuiltIn) else None
+
+    @property
     def revision(self) -> int:
         return self.source.revision if isinstance(self.source, BuiltIn) else 0
 

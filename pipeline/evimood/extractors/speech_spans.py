@@ -1,5 +1,6 @@
 """Finding the participant's speech with Silero VAD."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -37,15 +38,23 @@ def open_speech(request: Request, report: Report) -> Iterator[DetectedSpeech | N
         yield None if sound is None else _detect(sound, request, report)
 
 
+def speech_in(sound: Sound, detection: SpeechDetection) -> list[Span]:
+    """Whoever it is that speaks."""
+    parts = _find_speech(sound, _gain_for(sound), None, detection, float("inf"))
+    return [(part.start / RATE, part.stop / RATE) for part in parts]
+
+
 def _detect(sound: Sound, request: Request, report: Report) -> DetectedSpeech:
     gain, extractor = _gain_for(sound), request.extractor
     longest_seconds = extractor.traits.longest_stretch_seconds
     parts = _find_speech(sound, gain, request.input.spans, extractor.speech, longest_seconds)
+    answers = request.input.answers
 
     def read() -> Iterator[Stretch]:
         for part in parts:
             report(part.start / sound.size)
-            yield Stretch(part.start / RATE, sound[part], RATE)
+            answer = bisect(answers, (part.start + part.stop) / 2 / RATE) if answers else None
+            yield Stretch(part.start / RATE, sound[part], RATE, answer)
 
     samples = sum(part.stop - part.start for part in parts)
     return DetectedSpeech(Audio(read, gain), samples / RATE, sound.seconds)

@@ -1,5 +1,6 @@
 """Running Whisper. Import this in workers only: it loads torch and transformers."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,7 @@ from evimood.extractors.requests import Request
 from evimood.extractors.speech_spans import is_level_affected, open_speech
 from evimood.extractors.tokens import load_tokenizer
 from evimood.extractors.transcriber import WINDOW_SECONDS
+from evimood.extractors.word_alignment import attention, divide, recording_outputs
 from evimood.media.audio import RATE
 from evimood.media.corrections import ends_in_loop
 
@@ -33,17 +35,22 @@ _PROMPTS = {"zh": "以下是普通话的句子。"}
 def transcribe(
     audio: Audio, folder: Path, device: torch.device, language: str | None
 ) -> dict[str, list[float] | list[str]]:
-    """A row for each of Whisper's windows."""
+    """A row for each answer, or for each of Whisper's windows if the answers are not known."""
     whisper = _load(folder, device)
-    times, texts, loops = [], [], 0
-    for window in _windows(audio):
-        parts = _decode(whisper, np.clip(_joined(window) * audio.gain, -1, 1), language)
-        loops += any(map(ends_in_loop, parts))
-        times.append(window[0].start)
-        texts.append(" ".join(parts))
+    times: dict[int, float] = {}
+    texts, loops, windows = defaultdict(list), 0, 0
+    for windows, window in enumerate(_windows(audio), 1):
+        rows = [windows if stretch.answer is None else stretch.answer for stretch in window]
+        for row, stretch in zip(rows, window, strict=True):
+            times.setdefault(row, stretch.start)
+        answers = np.repeat(rows, [len(stretch.samples) + len(_PAUSE) for stretch in window])
+        parts = _decode(whisper, np.clip(_joined(window) * audio.gain, -1, 1), answers, language)
+        loops += any(ends_in_loop(" ".join(part.values())) for part in parts)
+        for row, text in (pair for part in parts for pair in part.items()):
+            texts[row].append(text)
     if loops:
-        audio.warn(f"Whisper repeats itself in {loops} of {len(texts)} passages. Check them")
-    return {"time": times, "text": texts}
+        audio.warn(f"Whisper repeats itself in {loops} of {windows} passages. Check them")
+    return {"time": [times[row] for row in texts], "text": list(map(" ".join, texts.values()))}
 
 
 def is_affected(request: Request, folder: Path) -> bool:
@@ -79,13 +86,17 @@ def _joined(window: list[Stretch]) -> np.ndarray:
     return np.concatenate([part for stretch in window for part in (stretch.samples, _PAUSE)])
 
 
-def _decode(whisper: tuple[Any, Any], samples: np.ndarray, language: str | None) -> list[str]:
-    """In several parts if the text is longer than Whisper can write at once."""
-    text, is_full = _generate(whisper, samples, language)
-    if not is_full or ends_in_loop(text) or len(samples) < _SHORTEST_SPLIT_SECONDS * RATE:
-        return [text]
-    halves = np.split(samples, [_quietest_near_middle(samples)])
-    return [part for half in halves for part in _decode(whisper, half, language)]
+def _decode(
+    whisper: tuple[Any, Any], samples: np.ndarray, answers: np.ndarray, language: str | None
+) -> list[dict[int, str]]:
+    """The text of each answer. In several parts if it is longer than Whisper can write at once."""
+    texts, is_full = _generate(whisper, samples, answers, language)
+    is_short = len(samples) < _SHORTEST_SPLIT_SECONDS * RATE
+    if not is_full or is_short or ends_in_loop(" ".join(texts.values())):
+        return [texts]
+    middle = _quietest_near_middle(samples)
+    halves = slice(middle), slice(middle, None)
+    return [part for h in halves for part in _decode(whisper, samples[h], answers[h], language)]
 
 
 def _quietest_near_middle(samples: np.ndarray) -> int:
@@ -96,29 +107,38 @@ def _quietest_near_middle(samples: np.ndarray) -> int:
 
 @torch.inference_mode()
 def _generate(
-    whisper: tuple[Any, Any], samples: np.ndarray, language: str | None
-) -> tuple[str, bool]:
-    """The text, and whether it filled all the room that Whisper has."""
+    whisper: tuple[Any, Any], samples: np.ndarray, answers: np.ndarray, language: str | None
+) -> tuple[dict[int, str], bool]:
+    """The text of each answer, and whether they filled all the room that Whisper has."""
     processor, model = whisper
     features = processor(samples, sampling_rate=RATE, return_tensors="pt").input_features
     prompt, usual, written = _PROMPTS.get(language or ""), _usual_tokens(len(samples)), 0
+    opening: list[int] = []
 
     def is_looping(tokens: torch.Tensor, scores: object) -> torch.Tensor:
-        nonlocal written
+        nonlocal written, opening
         written += 1
+        opening = opening or tokens[0, :-1].tolist()
         text = processor.decode(tokens[0], skip_special_tokens=True) if written >= usual else ""
         return torch.tensor([ends_in_loop(text)], device=tokens.device)
 
     is_multilingual = getattr(model.generation_config, "is_multilingual", True)
-    tokens = model.generate(
-        features.to(model.device),
-        **({"language": language, "task": "transcribe"} if is_multilingual else {}),
-        prompt_ids=prompt
-        and processor.get_prompt_ids(prompt, return_tensors="pt").to(model.device),
-        max_new_tokens=_MOST_TOKENS,
-        stopping_criteria=transformers.StoppingCriteriaList([is_looping]),
-    )
-    return processor.decode(tokens[0], skip_special_tokens=True).strip(), written >= _MOST_TOKENS
+    with recording_outputs(encoder := model.get_encoder()) as outputs:
+        tokens = model.generate(
+            features.to(model.device),
+            **({"language": language, "task": "transcribe"} if is_multilingual else {}),
+            prompt_ids=prompt
+            and processor.get_prompt_ids(prompt, return_tensors="pt").to(model.device),
+            max_new_tokens=_MOST_TOKENS,
+            stopping_criteria=transformers.StoppingCriteriaList([is_looping]),
+        )
+    tokenizer, is_full = processor.tokenizer, written >= _MOST_TOKENS
+    text = [token for token in tokens[0].tolist() if token < tokenizer.eos_token_id]
+    if not text or answers[0] == answers[-1]:
+        return {int(answers[0]): tokenizer.decode(text).strip()}, is_full
+    text = text[: model.config.max_target_positions - len(opening)]
+    heard = attention(model, outputs[encoder][0], opening, text)
+    return divide(tokenizer, text, heard, answers), is_full
 
 
 def _usual_tokens(samples: int) -> int:

@@ -82,6 +82,7 @@ def continued(model: SequentialModel, domain: Domain) -> SequentialModel:
         "layout": list(classifier.layout_.units),
         "recipes": classifier.recipes_,
         "transcription": description.transcription or domain.features.transcript_recipe,
+        "diarized": description.diarized or domain.features.is_diarized,
     }
     return SequentialModel(
         description.model_copy(update=changes), classifier.layout_, classifier.tensors()

@@ -1,6 +1,7 @@
 """From the files given to `predict` to features, made with the model's own recipe."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from evimood.extraction.loose_files import (
     Role,
     by_stem,
     is_openface,
+    loose_enrolment,
     loose_recording,
     loose_settings,
     loose_source,
@@ -21,6 +23,8 @@ from evimood.extraction.loose_files import (
 )
 from evimood.extraction.loose_study import loose_study
 from evimood.extraction.published import Features
+from evimood.extraction.speakers.known_voices import interviewers_of
+from evimood.extraction.speakers.roles import KnownVoices
 from evimood.extractors.built_in import ParamChanges
 from evimood.extractors.columns import Columns
 from evimood.extractors.imported.reading import read_features
@@ -54,7 +58,8 @@ def new_features(
 ) -> Features:
     """Of the kinds in a model's `recipes`. `options` are keys of a corpus, such as `speaker`."""
     # A model lies at models/<experiment>/<name>/model in its study.
-    given = loose_study(params, recipes, model_folder.resolve().parents[3:4])
+    home = model_folder.resolve().parents[3:4]
+    given = loose_study(params, recipes, home)
     study = _with_model_settings(given, recipes, transcription, scratch)
     registry = Registry(study)
     require_extractable(recipes, registry, _PLUGIN_REMEDY)
@@ -73,10 +78,21 @@ def new_features(
     )
     columns = {kind: c for kind, recipe in recipes.items() if (c := Columns.in_recipe(recipe))}
     corpus = _corpus(paths, settings, registry, columns)
-    (extracted,) = Extraction(study, registry, expected_columns=columns).run([corpus])
+    corpus = replace(corpus, enrolment=loose_enrolment(settings.interviewer_voice))
+    known = _known_voices(home) if settings.diarize else KnownVoices()
+    extraction = Extraction(study, registry, expected_columns=columns, known_voices=known)
+    (extracted,) = extraction.run([corpus])
     require_some_success([extracted])
     extracted.without_words().write(scratch / "visits")
     return Features(scratch / "visits")
+
+
+def _known_voices(home: Iterable[Path]) -> KnownVoices:
+    """A model holds no voices, but the study that it lies in may still know its interviewers."""
+    for folder in home:
+        with suppress(EvimoodError, OSError):
+            return interviewers_of(Study.open(folder))
+    return KnownVoices()
 
 
 def _with_model_settings(

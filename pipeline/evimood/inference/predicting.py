@@ -33,10 +33,13 @@ def predict(
     params: str | Path | None = None,
     track: int | None = None,
     encoding: str | None = None,
+    diarize: bool = False,
+    interviewer_voice: str | Path | None = None,
 ) -> list[Prediction]:
     """One prediction for the files of one visit, or one for each visit of a table.
 
-    The participant is told from others as in `extract`. The features are deleted afterwards.
+    The participant is told from others as in `extract`. A model that learned from diarised sound
+    diarises unless `participant_only` is set. The features are deleted afterwards.
     """
     opened = open_model(model)
     paths = distinct_paths(files)
@@ -52,6 +55,8 @@ def predict(
         "participant_only": participant_only,
         "track": track,
         "encoding": encoding,
+        "diarize": diarize or (opened.description.diarized and not participant_only),
+        "interviewer_voice": interviewer_voice and str(interviewer_voice),
     }
     is_severity, description = isinstance(opened, SeverityModel), opened.description
     with temporary_folder() as scratch, ThreadPoolExecutor(1) as background:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -34,6 +35,14 @@ class Sound:
     def without_spans(self) -> Sound:
         return Sound(self._spool, self._channels, None)
 
+    def apart(self, channel: int) -> tuple[Sound, Sound]:
+        """One channel, counted from 1, and the mean of the others."""
+        _require_channel(channel, self._channels)
+        chosen, others = copy(self), copy(self)
+        chosen.mix = np.eye(self._channels, dtype=np.float32)[channel - 1]
+        others.mix = (1 - chosen.mix) / (self._channels - 1)
+        return chosen, others
+
     @property
     def seconds(self) -> float:
         return self.size / RATE
@@ -41,12 +50,12 @@ class Sound:
     def __getitem__(self, span: slice) -> np.ndarray:
         return self._read(span).dot(self.mix)
 
-    def blocks(self) -> Iterator[np.ndarray]:
-        """The samples of the participant's spans, in blocks of bounded length."""
-        return (self[block] for block in self._block_slices())
+    def blocks(self, spans: Sequence[Span] | None = None) -> Iterator[np.ndarray]:
+        """The samples of these spans, or else the participant's, in blocks of bounded length."""
+        return map(self.__getitem__, self._block_slices(self._spans if spans is None else spans))
 
-    def _block_slices(self) -> Iterator[slice]:
-        for start, end in [(0, self.seconds)] if self._spans is None else self._spans:
+    def _block_slices(self, spans: Sequence[Span] | None) -> Iterator[slice]:
+        for start, end in [(0, self.seconds)] if spans is None else spans:
             first, last = max(0, round(start * RATE)), min(self.size, round(end * RATE))
             yield from (slice(n, min(last, n + _BLOCK)) for n in range(first, last, _BLOCK))
 
@@ -59,7 +68,7 @@ class Sound:
     def _mixing_weights(self) -> np.ndarray:
         """A plain mean would halve a voice beside a dead channel and cancel an inverted one."""
         gram = np.zeros((self._channels, self._channels))
-        for part in self._block_slices() if self._channels > 1 else ():
+        for part in self._block_slices(self._spans) if self._channels > 1 else ():
             block = self._read(part).astype(np.float64)
             gram += block.T @ block
         energy = np.diag(gram)
@@ -96,12 +105,16 @@ def _channel_of(block: np.ndarray, channel: int | None) -> np.ndarray:
         raise DamagedInputError("some of its samples are not numbers. Export it again")
     if channel is None:
         return block
-    if channel > len(block) or len(block) == 1:
+    _require_channel(channel, len(block))
+    return block[channel - 1 : channel]
+
+
+def _require_channel(channel: int, channels: int) -> None:
+    if channel > channels or channels == 1:
         raise DamagedInputError(
-            f"it has {len(block)} channel(s), so channel {channel} cannot single out the "
+            f"it has {channels} channel(s), so channel {channel} cannot single out the "
             "participant. Correct the channel, or give speaker turns"
         )
-    return block[channel - 1 : channel]
 
 
 def _resampled(container: InputContainer, stream: av.AudioStream) -> Iterator[np.ndarray]:

@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from evimood.errors import DamagedInputError
@@ -19,12 +19,13 @@ from evimood.media.turns import Turn, spans_of
 
 Role = Literal["participant", "interviewer", "other", "unknown"]
 # What showed that some speech or words are the participant's.
-Basis = Literal["labels", "turns", "channel", "declared", "monologue"]
+Basis = Literal["labels", "turns", "diarization", "channel", "declared", "monologue"]
 
 NAMES_FOLLOW = " Names: "  # in a message; reports leave out the names that follow it
 _MAX_NAMES_SHOWN = 8
 _MIN_OVERLAP_RATIO = 4  # a line goes to the side that overlaps it this many times as long
 _BOUNDARY_ERROR_SECONDS = 0.5  # between a diariser's turns and a recogniser's lines
+_ANSWER_GAP_SECONDS = 1.0
 
 
 class UnknownParticipantError(DamagedInputError):
@@ -126,7 +127,8 @@ class Dialogue:
                 return "participant"
             return "other" if others_overlap > _MIN_OVERLAP_RATIO * overlap else "unknown"
 
-        return cls(lines, list(map(role, lines)), "turns")
+        basis = "turns" if diarisation.basis in {"labels", "declared"} else diarisation.basis
+        return cls(lines, list(map(role, lines)), basis)
 
     @property
     def participant(self) -> list[Turn]:
@@ -140,6 +142,31 @@ class Dialogue:
         """When the participant speaks alone. None if their turns have no times."""
         kept = spans_of(self.participant)
         return difference(kept, spans_of(self.others)) if kept or not self.participant else None
+
+    def others_spans(self) -> list[Span]:
+        """When someone else speaks, and the participant does not."""
+        return difference(spans_of(t for t in self.others if t.speaker), spans_of(self.participant))
+
+    def answer_starts(self) -> list[float]:
+        """The participant begins anew after someone else has spoken.
+
+        After unclear speech, or where no one else's turns are listed, a long gap stands for that.
+        """
+        named, anyone = Coverage(self.others_spans()), Coverage(spans_of(self.others))
+
+        def is_interrupted(gap: Span) -> bool:
+            is_long = gap[1] - gap[0] >= _ANSWER_GAP_SECONDS
+            may_be = is_long and (anyone.seconds_within(gap) > 0 or not self.others)
+            return may_be or named.seconds_within(gap) > 0
+
+        spans = union(spans_of(self.participant))
+        gaps = ((before[1], after[0]) for before, after in pairwise(spans))
+        return [start for start, _ in spans[:1]] + [gap[1] for gap in filter(is_interrupted, gaps)]
+
+    def without_words(self) -> Dialogue:
+        """The turns that have times."""
+        timed = [(replace(turn, text=""), role) for turn, role in self._pairs() if turn.span]
+        return Dialogue([turn for turn, _ in timed], [role for _, role in timed], self.basis)
 
     def totals(self) -> list[SpeakerTotal]:
         groups = defaultdict(list)

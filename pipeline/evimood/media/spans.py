@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 Span = tuple[float, float]
 
@@ -43,6 +43,12 @@ def total_seconds(spans: Iterable[Span]) -> float:
     return sum(end - start for start, end in spans)
 
 
+def runs(flags: Iterable[bool]) -> list[tuple[int, int]]:
+    """The first position of each run of true values, and the one after its last."""
+    edges = [n for n, pair in enumerate(pairwise([False, *flags, False])) if pair[0] != pair[1]]
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
 class Coverage:
     """A set of intervals, indexed so that its overlap with any span is quick to measure."""
 
@@ -51,8 +57,24 @@ class Coverage:
         self._starts = [start for start, _ in self._spans]
         self._totals = [0.0, *accumulate(end - start for start, end in self._spans)]
 
+    @property
+    def seconds(self) -> float:
+        return self._totals[-1]
+
     def seconds_within(self, span: Span | None) -> float:
         return max(0.0, self._until(span[1]) - self._until(span[0])) if span else 0.0
+
+    def excerpts(self, count: int, seconds: float) -> list[Span]:
+        """That many stretches of this length, evenly spread. With too little time, all of it."""
+        if (total := self.seconds) <= count * seconds:
+            return self._spans
+        firsts = ((n + 0.5) * total / count - seconds / 2 for n in range(count))
+        return intersection(self._spans, ((self._at(t), self._at(t + seconds)) for t in firsts))
+
+    def _at(self, seconds: float) -> float:
+        """The time by which this much has been covered."""
+        position = min(bisect_right(self._totals, seconds), len(self._spans)) - 1
+        return self._starts[position] + seconds - self._totals[position]
 
     def _until(self, time: float) -> float:
         started = bisect_right(self._starts, time)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from evimood.extraction.published import Features
 from evimood.extractors.registry import built_in_classes, built_in_of
+from evimood.extractors.speakers.extractors import Diarizer
 from evimood.reporting.speakers import selection_sentences
 
 # Square brackets mark a key of Evimood's bibliography, which has no entry for a plugin's source.
@@ -12,6 +13,7 @@ _ROUND_BRACKETS = str.maketrans("[]", "()")
 
 def feature_sentences(features: Sequence[Features]) -> list[str]:
     sentences = list(selection_sentences(features))
+    sentences += [Diarizer.methods for corpus in features if corpus.is_diarized]
     for corpus in features:
         if transcriber := corpus.transcript_recipe and built_in_of(corpus.transcript_recipe):
             sentences.append(transcriber.methods)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from evimood.reporting.blocks import Block, Cell, Column, Table, flattened
@@ -35,6 +35,25 @@ def render(
 
     Given the page's own `folder`, it carries copies of those files, so that its links download.
     """
+    script = "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    rows = sum(len(block.rows) for block in flattened(blocks) if isinstance(block, Table))
+    return template("page.html").render(
+        title=title,
+        blocks=blocks,
+        links=links,
+        exports=exports,
+        downloads=Downloads(blocks, folder / exports if folder else None),
+        synthetic=synthetic,
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        rows_shown=ROWS_SHOWN,
+        longest_whole=LONGEST_WHOLE,
+        share_carried=min(1, MOST_ROWS / max(rows, 1)),
+        version=version("evimood"),
+    )
+
+
+def template(name: str) -> Template:
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -50,22 +69,7 @@ def render(
         naming_columns=_naming_columns,
         panel_names=panel_names,
     )
-    script = "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    rows = sum(len(block.rows) for block in flattened(blocks) if isinstance(block, Table))
-    return environment.get_template("page.html").render(
-        title=title,
-        blocks=blocks,
-        links=links,
-        exports=exports,
-        downloads=Downloads(blocks, folder / exports if folder else None),
-        synthetic=synthetic,
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        rows_shown=ROWS_SHOWN,
-        longest_whole=LONGEST_WHOLE,
-        share_carried=min(1, MOST_ROWS / max(rows, 1)),
-        version=version("evimood"),
-    )
+    return environment.get_template(name)
 
 
 def _naming_columns(table: Table) -> int:

@@ -17,8 +17,9 @@ _SOURCES: dict[InputType, str] = {"audio": "Speech", "words": "Text"}
 _BASES = {
     "labels": "selected by the speakers' labels",
     "turns": "selected by timed speaker turns",
+    "diarization": "selected by automatic speaker diarisation",
     "channel": "taken from the participant's own channel",
-    "declared": "declared to be the participant's alone, which was not checked",
+    "declared": "declared to be the participant's alone",
     "monologue": "taken whole, as a post or monologue with no sign of a second speaker",
 }
 
@@ -68,8 +69,8 @@ def speakers_table(features: Features) -> Table:
         f"data-{features.name}-speakers",
         "Who speaks",
         f"Each speaker's share of a {noun}'s words and of the time in its turns. Unknown: a "
-        "missing or misspelt label, or a line that two people share. Personal names are hidden "
-        "here, and `evimood check` shows them.",
+        "missing or misspelt label, speech that two people share, or a voice with no known role. "
+        "Personal names are hidden here, and `evimood check` shows them.",
         [
             *map(text, (noun.title(), "Speaker", "Role", "Features")),
             *(count("Words"), share("Words"), Column("Time, s", 1), share("Time")),

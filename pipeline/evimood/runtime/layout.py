@@ -39,6 +39,15 @@ class Study:
         return self.folder / "features"
 
     @property
+    def corrections(self) -> Path:
+        """The user's own files."""
+        return self.folder / "corrections"
+
+    @property
+    def listening(self) -> Path:
+        return self.folder / "listening"
+
+    @property
     def severity_models(self) -> Path:
         return self.folder / "models" / "severity"
 

@@ -49,6 +49,12 @@ def written_in(study: Study, folder: Path) -> set[str]:
         return {file.relative_to(folder).parts[0] for file in ledger if folder in file.parents}
 
 
+def written_files(study: Study, folder: Path) -> list[Path]:
+    """Those below `folder` that Evimood wrote, and that are still there."""
+    with _opened_ledger(study) as ledger:
+        return [file for file in ledger if folder in file.parents and file.is_file()]
+
+
 def start_ledger(study: Study) -> None:
     """Before the fingerprints change, since they name what a study with no ledger holds."""
     with _opened_ledger(study):

@@ -24,6 +24,9 @@ _idle_workers: ContextVar[list[Worker] | None] = ContextVar("idle_workers", defa
 @contextmanager
 def reusing_workers() -> Iterator[None]:
     """Keeps workers between the batches of tasks in this block, which spares their imports."""
+    if _idle_workers.get() is not None:
+        yield
+        return
     idle: list[Worker] = []
     token = _idle_workers.set(idle)
     try:

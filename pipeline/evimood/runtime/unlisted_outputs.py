@@ -11,6 +11,7 @@ from typing import Any
 
 from evimood.runtime.code import PACKAGE
 from evimood.runtime.digests import file_digest
+from evimood.runtime.edited_turns import RTTM_FOLDER, unedited_turns
 from evimood.runtime.files import make_folder, read_json
 from evimood.runtime.layout import Study
 
@@ -58,10 +59,11 @@ def recognised_outputs(study: Study) -> dict[Path, str | None]:
 def _features(study: Study) -> Iterator[Path]:
     for name in {*study.params.corpora, *_json(study.fingerprint("extract")).get("corpora", ())}:
         folder = study.features / name
-        datasets = (*_published_kinds(folder), "transcripts")
+        datasets = (*_published_kinds(folder), "transcripts", "turns")
         shards = (file for dataset in datasets for file in (folder / dataset).glob(_SHARDS))
         tables = (folder / f"{table}.parquet" for table in ("manifest", "quality", "speakers"))
         yield from filter(_is_feature_file, (*tables, *shards))
+        yield from unedited_turns(folder / RTTM_FOLDER)
 
 
 def _published_kinds(folder: Path) -> set[str]:

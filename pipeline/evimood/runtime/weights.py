@@ -17,6 +17,10 @@ from evimood.runtime.files import replacing_file
 from evimood.runtime.progress import say
 
 
+class DownloadError(EvimoodError):
+    """Weights are missing, and could not be fetched."""
+
+
 @dataclass(frozen=True)
 class Weights:
     """Pretrained files, pinned by their hashes."""
@@ -37,6 +41,8 @@ PINNED = {folder: Weights(folder, **pin) for folder, pin in _PINS.items()}
 MBERT = PINNED["bert-base-multilingual-cased"]
 RESNET = PINNED["resnet50"]
 FACE_MODELS = PINNED["mediapipe"]
+SEGMENTATION = PINNED["pyannote-segmentation-3"]
+SPEAKER_ENCODER = PINNED["resemblyzer"]
 WHISPERS = {name: weights for name, weights in PINNED.items() if name.startswith("whisper")}
 # This one is installed with the silero-vad package.
 SILERO_SHA256 = "b8918bcf4e9e13870dd43a6eda22ab4faaa0afcb22b9c7cd6bc85900d30cffca"
@@ -68,7 +74,7 @@ def _download_missing(weights: Weights, names: list[str], folder: Path) -> None:
         try:
             (_download_from_hub if weights.revision else _unpack_wheel)(weights, missing, folder)
         except Exception as error:
-            raise EvimoodError(
+            raise DownloadError(
                 f"Could not download {weights.origin}: {str(error).strip()}\n"
                 f"Connect to the network, or copy {', '.join(missing)} into {folder}, or name a "
                 "folder that holds them with runtime.weights or EVIMOOD_WEIGHTS."

@@ -45,6 +45,8 @@ FILE_COLUMNS: tuple[FileColumn, ...] = get_args(FileColumn)
 COLUMNS: tuple[Column, ...] = get_args(Column)
 _TABLE_KEYS = (
     "participant_only",
+    "diarize",
+    "interviewer_voice",
     "speaker",
     "interviewer",
     "channel",
@@ -163,6 +165,9 @@ class CorpusSettings(Section):
     language: str | None = None
     unrelated_to: Annotated[Distinct[Name], BeforeValidator(_listed)] = ()
     participant_only: bool = False
+    diarize: bool = False
+    interviewer_voice: str | None = Field(default=None, min_length=1)
+    check_voices: bool = True
     speaker: Names = ()
     interviewer: Names = ()
     channel: Count | None = None
@@ -195,6 +200,15 @@ class CorpusSettings(Section):
         for key in _TABLE_KEYS:
             if self.format != "table" and getattr(self, key):
                 raise ValueError(f"{key} is for tables; {self.format} needs none. Remove it.")
+        return self
+
+    @model_validator(mode="after")
+    def _one_voice_needs_no_diarization(self) -> Self:
+        if self.diarize and self.participant_only:
+            raise ValueError(
+                "participant_only says that no one else speaks, and diarize that someone does. "
+                "Remove one."
+            )
         return self
 
     @model_validator(mode="after")

@@ -9,6 +9,7 @@ from evimood.extraction.engine import Extracted, Extraction, require_some_succes
 from evimood.extraction.running import tally
 from evimood.runtime.debugging import DEBUG_VARIABLE
 from evimood.runtime.digests import digest
+from evimood.runtime.edited_turns import keep_edited_turns
 from evimood.runtime.layout import Study
 from evimood.runtime.progress import say
 from evimood.runtime.usage import key_of, record_use, using
@@ -21,6 +22,7 @@ _MOST_FAILURES_SHOWN = 10
 
 def run(study: Study, names: Sequence[str] = ()) -> list[Extracted]:
     """Of the corpora named, or else of those that are out of date."""
+    keep_edited_turns(study)
     corpora = read_corpora(study, names)
     steps = [extraction_step(study, corpus) for corpus in corpora.values()]
     extracted = [_extract(step, corpora[step.part]) for step in due_steps(steps)]
@@ -30,6 +32,7 @@ def run(study: Study, names: Sequence[str] = ()) -> list[Extracted]:
 
 def extract_corpus(study: Study, name: str, kinds: str | Sequence[str] = ()) -> Extracted:
     """By default every kind. Failed recordings are left for the caller to judge."""
+    keep_edited_turns(study)
     corpus = read_corpora(study, [name])[name]
     return _extract(extraction_step(study, corpus), corpus, kinds)
 
@@ -58,6 +61,7 @@ def _extract(step: Step, corpus: Corpus, kinds: str | Sequence[str] = ()) -> Ext
     with using(study.store):
         (extracted,) = Extraction.of(study, record).run([corpus], kinds)
         record_use(study, step.name, keys, is_whole=not kinds)
+        keep_edited_turns(study)  # they may have been edited during the run
         with step.publishing(unfinished=_why_unfinished(extracted, kinds)) as draft:
             extracted.write(draft / corpus.name, replacing=study.features / corpus.name)
     remove_departed_corpora(study)
@@ -69,6 +73,8 @@ def _extract(step: Step, corpus: Corpus, kinds: str | Sequence[str] = ()) -> Ext
 def _why_unfinished(extracted: Extracted, kinds: str | Sequence[str]) -> str | None:
     if any(result.is_transient for result in extracted.results.values()):
         return "some recordings failed for a reason that may have passed"
+    if extracted.is_unchecked:
+        return "the voices were not checked"
     return "only some kinds were extracted" if kinds else None
 
 

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from evimood.runtime.edited_turns import keep_edited_turns
 from evimood.runtime.files import make_folder, make_private
 from evimood.runtime.layout import Study
 from evimood.runtime.outputs import remove_outputs, restore_exports, start_ledger, written_in
@@ -31,6 +32,7 @@ def reconcile(study: Study) -> None:
 
 
 def remove_departed_corpora(study: Study) -> None:
+    keep_edited_turns(study)
     _remove_departed(study, "extract", study.features, study.params.corpora)
 
 

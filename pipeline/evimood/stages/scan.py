@@ -19,6 +19,7 @@ from evimood.evaluation.eligibility import sequential_obstacle, severity_obstacl
 from evimood.evaluation.user_methods import Experiment, method_digests, require_usable_methods
 from evimood.extraction.fingerprint import require_transcribable
 from evimood.runtime.digests import digest
+from evimood.runtime.edited_turns import keep_edited_turns
 from evimood.runtime.files import read_json, replacing_file, write_json, write_text
 from evimood.runtime.layout import Study
 from evimood.runtime.progress import say
@@ -33,6 +34,7 @@ _SECTIONS = ("features", "severity", "sequential")  # that dvc.yaml lists under 
 
 
 def run(study: Study) -> None:
+    keep_edited_turns(study)
     corpora = read_corpora(study)
     require_runnable(study, corpora)
     steps = all_steps(study, corpora.values())

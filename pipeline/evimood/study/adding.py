@@ -6,9 +6,8 @@ from typing import Any
 
 from evimood.corpora.leakage import refuse_leaks, shared_people, unrelated_advice
 from evimood.corpora.manifest import Corpus
-from evimood.corpora.problems import Problem
 from evimood.corpora.reading import LAYOUTS, read_corpora
-from evimood.corpora.speech import read_all_speech
+from evimood.corpora.speech import is_failure, read_all_speech
 from evimood.errors import EvimoodError
 from evimood.evaluation.eligibility import sequential_obstacle, severity_obstacle
 from evimood.extraction.fingerprint import require_transcribable
@@ -38,6 +37,8 @@ def add(
         **advised,
         **settings,
     }
+    if voice := settings.get("interviewer_voice"):
+        entry["interviewer_voice"] = _as_written(Path(voice), before.folder)
     editor.put(["corpora", name], entry)
     after = Study(before.folder, editor.parsed())
     corpora = read_corpora(after)
@@ -48,7 +49,7 @@ def add(
         f"Added {name}: {len(corpus.subjects())} subjects, {len(corpus.recordings)} recordings."
     ]
     lines += [f"  Note: {note}" for note in corpus.notes]
-    if failing := sum(any(isinstance(p, Problem) for p in (s.spans, s.turns)) for s in speech):
+    if failing := sum(any(map(is_failure, (s.spans, s.turns))) for s in speech):
         lines.append(f"  Note: voice or text will fail in {failing}. `evimood check` says why.")
     lines += _join_severity(editor, corpus, before.params)
     lines += _join_orders(editor, corpus, corpora, before.params)

@@ -8,7 +8,7 @@ from pathlib import Path
 from evimood.corpora.manifest import Corpus, ManifestRow, Recording
 from evimood.corpora.problems import Problem
 from evimood.corpora.reading import read_corpora
-from evimood.corpora.speech import Speech, read_all_speech, read_speech
+from evimood.corpora.speech import Speech, is_failure, read_all_speech, read_speech
 from evimood.errors import DamagedInputError
 from evimood.media.participant import SpeakerShare, SpeakerTotal, shares_of
 from evimood.media.probing import probe
@@ -25,6 +25,7 @@ class Findings:
     corpus: Corpus
     problems: list[tuple[str, str]]  # a recording and what is wrong with it
     speakers: dict[str, list[SpeakerTotal]]  # by recording, where its files tell speakers apart
+    diarized: int = 0  # recordings whose speakers are found from the sound
 
     @property
     def manifest(self) -> list[ManifestRow]:
@@ -44,6 +45,7 @@ class Findings:
             *_outcomes(corpus),
             *_gaps(corpus),
             *_notes(corpus),
+            *[f"Diarised: {self.diarized} recordings"] * bool(self.diarized),
             *_speakers(self.speakers),
             *problems,
         ]
@@ -67,7 +69,8 @@ def _findings(corpus: Corpus) -> Findings:
     if corpus.kinds_from("features"):
         problems += _feature_file_problems(corpus)
     speakers = {r.recording: spoken.speakers for r, spoken in speech if spoken.speakers}
-    return Findings(corpus, problems, speakers)
+    diarized = sum(spoken.awaits == "diarization" for _, spoken in speech)
+    return Findings(corpus, problems, speakers, diarized)
 
 
 def _feature_file_problems(corpus: Corpus) -> list[tuple[str, str]]:
@@ -91,7 +94,7 @@ def _problems(corpus: Corpus, recording: Recording, speech: Speech) -> list[str]
     uses_sound, media = corpus.uses_sound, (s for s in recording.media if s != recording.features)
     damage = (_damage(source, recording, uses_sound) for source in media)
     parts = [*damage, speech.spans if uses_sound else None, speech.turns]
-    reasons = [part.reason for part in parts if isinstance(part, Problem)]
+    reasons = [part.reason for part in parts if is_failure(part)]
     return list(dict.fromkeys(filter(None, [*reasons, speech.warning])))
 
 

@@ -10,6 +10,7 @@ from evimood.extractors.registry import built_in_classes
 from evimood.runtime.digests import read_memo
 from evimood.runtime.files import write_json
 from evimood.runtime.layout import Study
+from evimood.runtime.outputs import remove_outputs, written_files, written_in
 from evimood.runtime.usage import is_in_use, key_of, studies_of, used_keys
 from evimood.stages.inputs import all_steps
 from evimood.stages.versions import cached_versions
@@ -68,12 +69,14 @@ def clean(study: str | Path = ".", dry_run: bool = False) -> Cleaned:
     unused = entries + [
         ("unfinished", file) for folder in scratch for file in folder.rglob("*") if file.is_file()
     ]
+    unused += [("listening", file) for file in written_files(opened, opened.listening)]
     unused += [(_DVC_CACHE, file) for file in versions or ()]
     files, sizes = Counter(area for area, _ in unused), Counter[str]()
     for area, file in unused:
         sizes[area] += file.stat().st_size
     if not dry_run:
         store.remove([file for _, file in entries])
+        remove_outputs(opened, opened.listening, written_in(opened, opened.listening))
         for file in versions or ():
             file.chmod(0o600)  # Windows deletes no read-only file
             file.unlink()

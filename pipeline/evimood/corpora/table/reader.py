@@ -166,6 +166,7 @@ def _recording(row: Row, folder: Path, settings: CorpusSettings, scale: Scale | 
         if row["face_region"]
         else WHOLE_PICTURE,
         participant_only=settings.participant_only,
+        diarize=settings.diarize,
         selection=Selection(
             speakers=(*settings.speaker, *filter(None, [row["speaker"]])),
             interviewers=settings.interviewer,

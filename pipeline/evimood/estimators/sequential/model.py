@@ -47,6 +47,7 @@ class SequentialDescription(Record):
     layout: list[str]  # the kinds, in the order of their columns
     recipes: dict[str, Recipe]
     transcription: Recipe | None
+    diarized: bool = False
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ class SeverityDescription(Record):
     # Version 1 has none of these.
     label_means: str | None = None
     signal: SignalTest | None = None
+    diarized: bool = False
     untrained_networks: int | None = None  # whose best checkpoint was the one before any update
 
 

@@ -125,6 +125,7 @@ class Order:
                 "layout": list(first.layout.units),
                 "recipes": self.recipes,
                 "transcription": next(filter(None, transcriptions), None),
+                "diarized": any(domain.features.is_diarized for domain in self.domains),
             }
         )
         return SequentialModel(description, first.layout, run.job.read("learner"))

@@ -98,6 +98,7 @@ class SeverityExperiment:
             settings=self.settings,
             recipes={kind: features.recipes[kind] for kind in widths},
             transcription=features.transcript_recipe,
+            diarized=features.is_diarized,
             summary_widths=widths,
             short_amounts=short_amounts(train),
             training_sketch=sketch(features, recordings_of(train.table)),

@@ -1,6 +1,7 @@
 """Who speaks when, from a diariser's RTTM or Praat's TextGrid."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from evimood.errors import DamagedInputError
@@ -34,6 +35,16 @@ def read_rttm(source: Source, known: Known) -> list[Turn]:
     if len(recordings) != 1:
         raise DamagedInputError(f"it has turns of {len(recordings)} recordings. Give it one")
     return turns
+
+
+def rttm_text(recording: str, turns: Iterable[Turn]) -> str:
+    """Of the turns that have times. RTTM's names hold no spaces."""
+    return "".join(
+        f"SPEAKER {'_'.join(recording.split())} 1 {span[0]:.3f} {span[1] - span[0]:.3f} <NA> <NA> "
+        f"{'_'.join((turn.speaker or 'unknown').split())} <NA> <NA>\n"
+        for turn in turns
+        if (span := turn.span)
+    )
 
 
 def read_textgrid(source: Source, known: Known) -> list[Turn]:

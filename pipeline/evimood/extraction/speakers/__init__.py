@@ -1,0 +1,1 @@
+"""Telling the participant from the interviewer by their voices, across a whole corpus."""
