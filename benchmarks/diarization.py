@@ -2,9 +2,9 @@
 
 python benchmarks/diarization.py DATA [spliced] [real] [checks] [cost] [long] [words]
 
-DATA holds eatd/, emodb/, first-impressions/, pdch/ and conversations/. The diariser's constants were
-set on EATD's training speakers, six of EmoDB's, and every other transcript of PDCH. The interviews
-here are made from the rest.
+DATA holds eatd/, emodb/, first-impressions/, pdch/ and conversations/. The diariser's constants
+were set on EATD's training speakers, six of EmoDB's, and every other transcript of PDCH. The
+interviews here are made from the rest, except that EmoDB's six appear as participants.
 """
 
 import sys
@@ -18,6 +18,7 @@ import soundfile
 from measuring import measure
 from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
+from transcription_accuracy import characters, edit_distance
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import evimood
@@ -41,12 +42,12 @@ HELD_OUT_EMODB = ("emodb-12", "emodb-14", "emodb-15", "emodb-16")
 CALM = ("neutral", "boredom", "sadness")
 
 
-def run(folder, table, features=None, **settings):
+def run(folder, table, **settings):
     """Extracts a corpus, and returns the folder of its features."""
     folder.mkdir(exist_ok=True)
     table.to_csv(folder / "table.csv", index=False)
     corpus = {"format": "table", "path": "table.csv", "kinds": ["voice"]} | settings
-    params = Params.model_validate({"corpora": {"a": corpus}, "features": features or {}})
+    params = Params.model_validate({"corpora": {"a": corpus}})
     extract.extract_corpus(Study(folder, params), "a")
     return folder / "features" / "a"
 
@@ -75,7 +76,7 @@ def scored(interviews, turns):
                 reference[Segment(*span), speaker] = speaker
         for turn in theirs.itertuples():
             found[Segment(turn.start, turn.end), turn.speaker] = turn.speaker
-        whole = Timeline([Segment(0, len(interview.samples) / RATE)])
+        whole = Timeline([Segment(0, reference.get_timeline().extent().end)])  # as far as labelled
         errors = [
             DiarizationErrorRate(**options)(reference, found, uem=whole, detailed=True)
             for options in ({}, {"collar": 0.5, "skip_overlap": True})
@@ -83,7 +84,7 @@ def scored(interviews, turns):
         right, all_kept, spoken = interview.tally(list(zip(kept.start, kept.end, strict=True)))
         rows.append(
             {"right": right, "kept": all_kept, "spoken": spoken * bool(len(kept))}
-            | {"unknown": kept.empty, "swapped": right < all_kept / 2}
+            | {"unknown": kept.empty, "swapped": not kept.empty and right <= all_kept / 2}
             | {f"total{n}": e["total"] for n, e in enumerate(errors)}
             | {f"wrong{n}": e["total"] * e["diarization error rate"] for n, e in enumerate(errors)}
         )
@@ -166,7 +167,7 @@ def real_recordings(data):
 
 
 def real(data, folder):
-    """Each by itself, since no interviewer recurs: once as it is, and once with the others enrolled.
+    """Each by itself, since no interviewer recurs: as it is, and with the others enrolled.
 
     The enrolled speech is cut from the recording itself, which flatters the choice of roles.
     """
@@ -267,27 +268,31 @@ def long(data, folder):
 def words(data, folder):
     """Whether Whisper's words land in the right answer. Each answer is one of EmoDB's sentences."""
     table = pd.read_csv(data / "emodb" / "recordings.csv", dtype=str).query("emotion in @CALM")
-    sounds = {
-        row.visit: soundfile.read(data / "emodb" / row.audio)[0] for row in table.itertuples()
-    }
-    features = {"transcription": {"model": "whisper-small"}}
+    files = {subject: list(rows.audio[:14]) for subject, rows in table.groupby("subject")}
+    answers, parts, turns, clock = [*files["12"], *files["14"]], [], [], 0
+    for pair in zip(cycle(files["15"]), answers):
+        for who, file in zip(("interviewer", "participant"), pair, strict=True):
+            parts.append(np.r_[soundfile.read(data / "emodb" / file)[0], np.zeros(RATE // 2)])
+            turns.append((clock, (clock := clock + len(parts[-1]) / RATE) - 0.5, who))
+    soundfile.write(folder / "a.wav", np.concatenate(parts), RATE)
+    pd.DataFrame(turns, columns=["start", "end", "speaker"]).to_csv(folder / "a.csv")
     settings = {"transcribe": True, "language": "de", "kinds": ["text"], "check_voices": False}
-    rows, starts = [], {}
-    for subject in "12", "14":
-        clock, parts, turns = 0, [], []
-        questions = table.query("subject == '15'").visit
-        for visits in zip(questions, table.query("subject == @subject").visit[:14], strict=False):
-            for who, visit in zip(("interviewer", "participant"), visits, strict=True):
-                turns.append((clock, clock + len(sounds[visit]) / RATE, who))
-                starts[visit] = clock
-                parts += [sounds[visit], np.zeros(RATE // 2)]
-                clock = turns[-1][1] + 0.5
-        soundfile.write(folder / f"{subject}.wav", np.concatenate(parts), RATE)
-        pd.DataFrame(turns, columns=["start", "end", "speaker"]).to_csv(folder / f"{subject}.csv")
-        rows.append((subject, subject, folder / f"{subject}.wav", folder / f"{subject}.csv"))
-    interviews = pd.DataFrame(rows, columns=["subject", "recording", "audio", "turns"])
-    written = pd.read_parquet(run(folder / "a", interviews, features, **settings) / "transcripts")
-    print(written.to_string())
+    interview = pd.DataFrame({"subject": ["a"], "audio": "a.wav", "turns": "a.csv"})
+    rows = pd.read_parquet(run(folder, interview, **settings) / "transcripts")
+    late = np.abs(rows.time - [start for start, _, _ in turns[1::2]])
+    alone = pd.DataFrame(
+        {"subject": range(len(answers)), "audio": [data / "emodb" / a for a in answers]}
+    )
+    apart = pd.read_parquet(
+        run(folder / "b", alone, participant_only=True, **settings) / "transcripts"
+    )
+    pairs = list(zip(map(characters, rows.text), map(characters, apart.text), strict=True))
+    differing = sum(edit_distance(*pair) for pair in pairs) / sum(len(text) for _, text in pairs)
+    print(rows.assign(alone=apart.text).to_string())
+    print(
+        f"RESULT {len(rows)} rows for {len(answers)} answers, at most {late.max():.2f} s off; "
+        f"{differing:.1%} of the characters differ from transcribing each answer by itself"
+    )
 
 
 if __name__ == "__main__":

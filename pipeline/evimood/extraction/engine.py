@@ -23,7 +23,8 @@ from evimood.extraction.publishing import (
 )
 from evimood.extraction.running import Planned, Result, Results, fulfil, tally
 from evimood.extraction.scarcity import with_scarcity
-from evimood.extraction.speakers.detecting import Detected, Listener
+from evimood.extraction.speakers.detecting import Detected, SpeakerDetection
+from evimood.extraction.speakers.hearing import Hearing
 from evimood.extraction.speakers.known_voices import store_interviewers
 from evimood.extraction.speakers.publishing import write_turns
 from evimood.extraction.speakers.roles import KnownVoices
@@ -120,19 +121,19 @@ class Extraction:
         has_sound = corpus.uses_sound
         if settings.format != "table" or not (has_sound or corpus.kinds_from("words")):
             return Detected(plan.speech)  # a published corpus's speakers are known
-        checks_voices = settings.check_voices and has_sound
-        listener = Listener(
-            self.registry, requester, self._fulfil, checks_voices, corpus.is_transcribed
-        )
-        enrolled = [*self.known_voices.enrolled, *listener.enrol(corpus.enrolment)]
+        hearing = Hearing(self.registry, requester, self._fulfil)
+        enrolled = [*self.known_voices.enrolled, *hearing.enrol(corpus.enrolment)]
         known = replace(self.known_voices, enrolled=enrolled)
-        detected = listener.listen(corpus.recordings, plan.speech, known)
+        detection = SpeakerDetection(
+            hearing, settings.check_voices and has_sound, corpus.is_transcribed
+        )
+        detected = detection.run(corpus.recordings, plan.speech, known)
         plan.speech = detected.speech
         return detected
 
     def _with_voices(self, extracted: Extracted, detected: Detected) -> Extracted:
         corpus = extracted.corpus
-        if detected.unchecked:
+        if detected.is_unchecked:
             corpus = replace(corpus, notes=[*corpus.notes, _UNCHECKED])
             extracted = replace(extracted, corpus=corpus, is_unchecked=True)
         if corpus.settings.diarize:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from evimood.corpora.manifest import Recording
 from evimood.corpora.speech import Speech
-from evimood.extraction.speakers.detecting import Listener
+from evimood.extraction.speakers.detecting import SpeakerDetection
+from evimood.extraction.speakers.hearing import Hearing
 from evimood.extraction.speakers.roles import KnownVoices
 from evimood.media.sources import Source
 from evimood.media.transcripts.annotations import rttm_text
@@ -15,13 +16,13 @@ from evimood.runtime.progress import say
 
 
 def listen_to(
-    read: Mapping[Recording, Speech], listener: Listener, enrolment: tuple[Source, ...]
+    read: Mapping[Recording, Speech], hearing: Hearing, enrolment: tuple[Source, ...]
 ) -> dict[Recording, Speech]:
     """Files with one stem are one subject's, and may be several recordings."""
     numbered = {r: replace(r, recording=str(number)) for number, r in enumerate(read)}
     speech = {numbered[recording].recording: spoken for recording, spoken in read.items()}
-    known = KnownVoices(listener.enrol(enrolment))
-    detected = listener.listen(list(numbered.values()), speech, known)
+    detection = SpeakerDetection(hearing, checks_voices=True, knows_subjects=False)
+    detected = detection.run(list(numbered.values()), speech, KnownVoices(hearing.enrol(enrolment)))
     return {recording: detected.speech[numbered[recording].recording] for recording in read}
 
 

@@ -32,7 +32,7 @@ from evimood.extraction.loose_study import loose_study
 from evimood.extraction.planning import plan_request
 from evimood.extraction.running import Planned, Result, fulfil, tally
 from evimood.extraction.scarcity import with_scarcity
-from evimood.extraction.speakers.detecting import Fulfil, Listener
+from evimood.extraction.speakers.hearing import Fulfil, Hearing
 from evimood.extractors.base import InputType
 from evimood.extractors.entries import Outcome, Status
 from evimood.extractors.registry import (
@@ -131,9 +131,8 @@ def extract(
     planner, read = _Planner(registry, inputs, requester), list(_read(paths, settings, inputs))
     run = partial(fulfil, runtime=study.params.runtime, weights=study.weights)
     with _using_shared(store), reusing_workers():
-        listener = Listener(registry, requester, run, checks_voices=True, knows_subjects=False)
         spoken = {_itself(file): file.speech for file in read if _wants_speech(inputs)}
-        heard = listen_to(spoken, listener, enrolment)
+        heard = listen_to(spoken, Hearing(registry, requester, run), enrolment)
         read = [replace(file, speech=heard.get(_itself(file), file.speech)) for file in read]
         outputs = [(file, output) for file in read for output in planner.outputs(file, Path(out))]
         _refuse_collisions([output for _, output in outputs])

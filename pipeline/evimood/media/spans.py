@@ -62,7 +62,8 @@ class Coverage:
         return self._totals[-1]
 
     def seconds_within(self, span: Span | None) -> float:
-        return max(0.0, self._until(span[1]) - self._until(span[0])) if span else 0.0
+        """Rounded, so that a span which only touches an interval has none."""
+        return max(0.0, round(self._until(span[1]) - self._until(span[0]), 9)) if span else 0.0
 
     def excerpts(self, count: int, seconds: float) -> list[Span]:
         """That many stretches of this length, evenly spread. With too little time, all of it."""

@@ -1,5 +1,6 @@
 """`evimood listen`: a page on which to hear each voice of a recording, and what was kept."""
 
+import math
 import wave
 from collections import defaultdict
 from collections.abc import Sequence
@@ -48,7 +49,7 @@ def listen(corpus: str, recordings: Sequence[str] = (), study: str | Path = ".")
         entries = []
         for recording in chosen:
             name = recording.recording
-            doubts = [f"{finding.cause}. {finding.remedy}." for finding in findings[name]]
+            doubts = [f"{finding.cause}." for finding in findings[name]]
             try:
                 clips = _clips(opened, read, recording, folder, is_whole=bool(recordings))
             except (DamagedInputError, OSError) as error:
@@ -80,7 +81,7 @@ def _chosen(
     troubled = [recording for recording in heard if findings[recording.recording]]
     troubled.sort(key=lambda recording: TROUBLED.index(findings[recording.recording][0].state))
     rest = [recording for recording in heard if not findings[recording.recording]]
-    return troubled + rest[:: 1 if named else 1 + (len(rest) - 1) // _UNTROUBLED_SHOWN or 1]
+    return troubled + (rest if named else rest[:: max(1, math.ceil(len(rest) / _UNTROUBLED_SHOWN))])
 
 
 def _clips(

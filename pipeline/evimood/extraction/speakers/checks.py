@@ -27,6 +27,7 @@ class Kept:
     subject: str
     voice: Voice
     others: Voice | None = None  # of all who were left out
+    is_mixed: bool = False  # it seems to be two people's
 
 
 def holds_two_voices(diarizations: list[Diarization]) -> bool:

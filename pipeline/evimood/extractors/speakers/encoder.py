@@ -15,12 +15,13 @@ from scipy.signal.windows import hann
 from torch import nn
 
 from evimood.errors import EvimoodError
+from evimood.extractors.speakers.voices import WIDTH
 from evimood.media.audio import RATE, Sound
 from evimood.media.spans import Span
 from evimood.runtime.weights import SPEAKER_ENCODER
 from evimood.runtime.worker import Context
 
-_BANDS, _WIDTH, _FRAMES = 40, 256, 160  # as it was trained
+_BANDS, _FRAMES = 40, 160  # as it was trained
 _LEVEL = 10 ** (-26 / 20)  # it reads plain power, so loudness would pass for a trait of the voice
 _BATCH = 32
 
@@ -28,8 +29,8 @@ _BATCH = 32
 class _Encoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(_BANDS, _WIDTH, num_layers=3, batch_first=True)
-        self.linear = nn.Linear(_WIDTH, _WIDTH)
+        self.lstm = nn.LSTM(_BANDS, WIDTH, num_layers=3, batch_first=True)
+        self.linear = nn.Linear(WIDTH, WIDTH)
 
     def forward(self, mels: torch.Tensor) -> torch.Tensor:
         return nn.functional.normalize(self.linear(self.lstm(mels)[0][:, -1]).relu())
