@@ -224,30 +224,28 @@ def checks(data, folder):
 
 
 def cost(data, folder):
-    """Whole commands. Diarising is what `diarize` adds to extracting the same turns."""
+    """Whole commands, on the same sound. Joined into longer files, it needs fewer checks."""
     people, staff = eatd_clinic(data)
-    interviews = list(clinic(people[:24], staff[:1], data, 6).values())
-    longer = {
-        str(n): Interview(np.concatenate([i.samples for i in interviews[n::6]]), {}, "")
-        for n in range(6)
-    }
-    table = table_of(dict(zip(map(str, range(24)), interviews, strict=True)), folder / "short")
-    for title, files in ("24 interviews", table), ("6 longer ones", table_of(longer, folder)):
-        seconds = sum(soundfile.info(file).duration for file in files.audio)
-        print(f"RESULT {title}, {seconds / 60:.0f} minutes")
-        files.to_csv(folder / "table.csv", index=False)
-        declared = {"participant_only": True}
-        for name, settings in (
-            ("voice", declared | {"check_voices": False}),
-            ("voice and its check", declared),
-            ("diarising and the participant's voice", {"diarize": True}),
-        ):
-            study = evimood.init(folder / title / name)
-            evimood.add("a", folder / "table.csv", "table", study=study, **settings)
-            print(f"RESULT   {name}: {measure('evimood', 'stage', 'extract', cwd=study)}")
-        for entry in study.glob(".evimood/**/voice/*/*"):
-            entry.unlink()
-        print(f"RESULT   that voice alone: {measure('evimood', 'stage', 'extract', cwd=study)}")
+    interviews = clinic(people[:24], staff[:1], data, 6)
+    sounds = [interview.samples for interview in interviews.values()]
+    joined = {str(n): Interview(np.concatenate(sounds[n::6]), {}, "") for n in range(6)}
+    print(f"RESULT {sum(map(len, sounds)) / RATE / 60:.0f} minutes")
+    checked = {"participant_only": True}
+    unchecked = checked | {"check_voices": False}
+    for title, recordings, settings in (
+        ("24 files, voice", interviews, unchecked),
+        ("24 files, voice and its check", interviews, checked),
+        ("6 files, voice", joined, unchecked),
+        ("6 files, voice and its check", joined, checked),
+        ("24 files, diarising and the participant's voice", interviews, {"diarize": True}),
+    ):
+        study = evimood.init(folder / title)
+        table_of(recordings, folder).to_csv(study / "table.csv", index=False)
+        evimood.add("a", study / "table.csv", "table", study=study, **settings)
+        print(f"RESULT {title}: {measure('evimood', 'stage', 'extract', cwd=study)}")
+    for entry in Study.open(study).store.root.glob("voice/*/*"):
+        entry.unlink()
+    print(f"RESULT that voice alone: {measure('evimood', 'stage', 'extract', cwd=study)}")
 
 
 def long(data, folder):
@@ -268,8 +266,9 @@ def long(data, folder):
 def words(data, folder):
     """Whether Whisper's words land in the right answer. Each answer is one of EmoDB's sentences."""
     table = pd.read_csv(data / "emodb" / "recordings.csv", dtype=str).query("emotion in @CALM")
-    files = {subject: list(rows.audio[:14]) for subject, rows in table.groupby("subject")}
-    answers, parts, turns, clock = [*files["12"], *files["14"]], [], [], 0
+    table = table.drop_duplicates(["subject", "sentence"])  # Whisper would take a repeat for a loop
+    files = {subject: list(rows.audio) for subject, rows in table.groupby("subject")}
+    answers, parts, turns, clock = [*files["12"], *files["14"], *files["16"]], [], [], 0
     for pair in zip(cycle(files["15"]), answers):
         for who, file in zip(("interviewer", "participant"), pair, strict=True):
             parts.append(np.r_[soundfile.read(data / "emodb" / file)[0], np.zeros(RATE // 2)])
@@ -279,18 +278,21 @@ def words(data, folder):
     settings = {"transcribe": True, "language": "de", "kinds": ["text"], "check_voices": False}
     interview = pd.DataFrame({"subject": ["a"], "audio": "a.wav", "turns": "a.csv"})
     rows = pd.read_parquet(run(folder, interview, **settings) / "transcripts")
-    late = np.abs(rows.time - [start for start, _, _ in turns[1::2]])
+    starts = np.array([start for start, _, _ in turns[1::2]])
+    late = np.abs(rows.time.to_numpy()[:, None] - starts)
+    latest = late.min(axis=1).max()
+    texts = rows.text.groupby(late.argmin(axis=1)).sum().reindex(range(len(answers)), fill_value="")
     alone = pd.DataFrame(
         {"subject": range(len(answers)), "audio": [data / "emodb" / a for a in answers]}
     )
     apart = pd.read_parquet(
         run(folder / "b", alone, participant_only=True, **settings) / "transcripts"
     )
-    pairs = list(zip(map(characters, rows.text), map(characters, apart.text), strict=True))
+    pairs = list(zip(map(characters, texts), map(characters, apart.text), strict=True))
     differing = sum(edit_distance(*pair) for pair in pairs) / sum(len(text) for _, text in pairs)
-    print(rows.assign(alone=apart.text).to_string())
+    print(pd.DataFrame({"together": texts, "alone": apart.text}).to_string())
     print(
-        f"RESULT {len(rows)} rows for {len(answers)} answers, at most {late.max():.2f} s off; "
+        f"RESULT {len(rows)} rows for {len(answers)} answers, at most {latest:.2f} s off; "
         f"{differing:.1%} of the characters differ from transcribing each answer by itself"
     )
 

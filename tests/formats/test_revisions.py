@@ -45,7 +45,8 @@ def test_only_affected_entries_are_made_again_and_only_once(study):
 
     assert len(remade()) == 4
     for entry in opened.store.root.glob("*/*/*.parquet"):
-        as_first_released(entry)
+        if entry.parts[-3] in {"voice", "text"}:
+            as_first_released(entry)
     assert remade() == {("odd", "voice"), ("odd", "text")}
     assert remade() == set()
 

@@ -47,6 +47,7 @@ def test_the_pages_give_each_troubled_recording_its_reason_and_remedy(study):
     table = write(study / "table.csv", "\n".join(["subject,audio,video,score,gender", *lines]))
     evimood.add("clinic", table, "table", scale="phq9", participant_only=True, study=study)
     set_params(study, {"corpora.clinic.kinds": ["voice", "face"]})
+    set_params(study, {"corpora.clinic.check_voices": False})  # the demo's people share voices
 
     said = repro(study)
     assert "To check in clinic: 2 doubtful." in said and "brief (doubtful)" in said

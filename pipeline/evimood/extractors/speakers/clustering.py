@@ -5,6 +5,7 @@ always show which grouping is right. Several are offered, each with its evidence
 that are known from other recordings help to choose.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -55,11 +56,14 @@ class Grouping:
     voices: np.ndarray  # of each segment, or UNSURE
 
 
-def groupings(segments: Segments) -> list[Grouping]:
+def groupings(
+    segments: Segments, still_working: Callable[[], None] = lambda: None
+) -> list[Grouping]:
     """The first has one voice. The rest have the best evidence first."""
     whole = _Discriminant(segments)
     offered = [Grouping(0.0, np.zeros(len(segments), int))]
     for evidence, side in whole.splits(_MOST_GROUPINGS):
+        still_working()
         voices = _split_further(segments, side.astype(int))
         offered.append(Grouping(evidence, whole.confident(voices)))
     return offered

@@ -44,7 +44,8 @@ def diarizations_of(sound: Sound | np.ndarray, context: Context, passes: int) ->
         return []
     with threadpool_limits(1, "blas"):  # its small products are slower on several threads
         segments = Segments(np.array(spans), *describe(sound, spans, context))
-        one, *others = (_diarization(g, segments, activity.spoken) for g in groupings(segments))
+        offered = groupings(segments, context.still_working)
+    one, *others = (_diarization(grouping, segments, activity.spoken) for grouping in offered)
     doubt = _MONOLOGUE_EVIDENCE * (activity.dialogue_share < _LEAST_DIALOGUE_SHARE)
     return [one, *(replace(d, evidence=d.evidence - doubt) for d in others if len(d.voices) > 1)]
 
