@@ -253,7 +253,7 @@ def long(data, folder):
     rng, patterns, (_, staff) = np.random.default_rng(7), turn_patterns(data), eatd_clinic(data)
     parts = [splice(staff[3], staff[2:3], patterns[n], rng).samples for n in range(10)]
     soundfile.write(folder / "staff.wav", np.concatenate(staff[2].phrases), RATE)
-    for repeats in 5, 90:
+    for repeats in 5, 60:
         with soundfile.SoundFile(path := folder / f"{repeats}.wav", "w", RATE, 1) as file:
             for part in islice(cycle(parts), repeats):
                 file.write(part)
