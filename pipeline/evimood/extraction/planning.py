@@ -94,6 +94,10 @@ def plan_request(
         return wanted
     if isinstance(extractor.source, Transcriber) and speech.timing:
         wanted = replace(wanted, answers=tuple(round(t, 4) for t in speech.timing.answer_starts()))
+    return request_or_problem(requester, extractor, wanted)
+
+
+def request_or_problem(requester: Requester, extractor: ExtractorSpec, wanted: Input) -> Planned:
     request = requester.request(extractor, wanted)
     return request if isinstance(request, Request) else Problem.of(request)
 
@@ -124,8 +128,8 @@ def _participant_input(
 
 
 def _transcribed_turns(transcript: Result) -> list[Turn] | Problem:
-    if transcript.outcome.status == "failed":
-        return Problem(str(transcript.outcome.reason), transcript.is_transient)
+    if transcript.problem:
+        return transcript.problem
     return [Turn(row["text"], row["time"]) for row in pq.read_table(transcript.entry).to_pylist()]
 
 

@@ -39,6 +39,13 @@ class Result:
     is_new: bool = False
     is_transient: bool = False
 
+    @property
+    def problem(self) -> Problem | None:
+        """Its failure, for whatever would have been made from it."""
+        if self.outcome.status == "failed":
+            return Problem(str(self.outcome.reason), self.is_transient)
+        return None
+
 
 class Results:
     """What became of each request that was run."""

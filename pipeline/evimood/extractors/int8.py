@@ -15,6 +15,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from evimood.extractors.mbert import Dense, Mbert
+from evimood.extractors.onnx_sessions import cpu_session
 
 # scripts/int8/make.py writes both.
 CALIBRATION, PRODUCT = (Path(__file__).with_suffix(end) for end in (".safetensors", ".onnx"))
@@ -49,10 +50,7 @@ class _Int8Dense(nn.Module):
 
 @cache
 def load_int8_mbert(folder: Path, threads: int) -> Mbert:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # torch runs between
-    product = onnxruntime.InferenceSession(PRODUCT.read_bytes(), options, ["CPUExecutionProvider"])
+    product = cpu_session(PRODUCT.read_bytes(), threads)
     model = Mbert(folder)
     for name, calibration in load_file(CALIBRATION).items():
         dense = cast(Dense, model.get_submodule(name))

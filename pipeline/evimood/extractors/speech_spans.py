@@ -66,8 +66,7 @@ def _open_input(wanted: Input) -> AbstractContextManager[Sound | None]:
 
 def _gain_for(sound: Sound) -> float:
     """1, unless the participant is so quiet that Silero would miss speech and openSMILE pitch."""
-    tenth = RATE // 10
-    peaks = [np.abs(np.resize(b, (-(-len(b) // tenth), tenth))).max(axis=1) for b in sound.blocks()]
+    peaks = [np.abs(frames).max(axis=1) for frames in sound.frames(RATE // 10)]
     level = float(np.quantile(np.concatenate(peaks), 0.98)) if peaks else 0  # ignores a click
     return min(_USUAL_LEVEL / level, _MOST_GAIN) if 0 < level < _QUIET_LEVEL else 1.0
 

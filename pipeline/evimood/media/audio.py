@@ -54,6 +54,10 @@ class Sound:
         """The samples of these spans, or else the participant's, in blocks of bounded length."""
         return map(self.__getitem__, self._block_slices(self._spans if spans is None else spans))
 
+    def frames(self, length: int) -> Iterator[np.ndarray]:
+        """`blocks`, each in rows of this many samples. Its last row is filled from its start."""
+        return (np.resize(block, (-(-len(block) // length), length)) for block in self.blocks())
+
     def _block_slices(self, spans: Sequence[Span] | None) -> Iterator[slice]:
         for start, end in [(0, self.seconds)] if spans is None else spans:
             first, last = max(0, round(start * RATE)), min(self.size, round(end * RATE))

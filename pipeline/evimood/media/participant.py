@@ -153,10 +153,11 @@ class Dialogue:
         After unclear speech, or where no one else's turns are listed, a long gap stands for that.
         """
         named, anyone = Coverage(self.others_spans()), Coverage(spans_of(self.others))
+        lists_others = bool(self.others)
 
         def is_interrupted(gap: Span) -> bool:
             is_long = gap[1] - gap[0] >= _ANSWER_GAP_SECONDS
-            may_be = is_long and (anyone.seconds_within(gap) > 0 or not self.others)
+            may_be = is_long and (anyone.seconds_within(gap) > 0 or not lists_others)
             return may_be or named.seconds_within(gap) > 0
 
         spans = union(spans_of(self.participant))

@@ -13,7 +13,7 @@ from evimood.media.transcripts.annotations import rttm_text
 from evimood.media.transcripts.names import spellings_of
 from evimood.media.turns import Turn
 from evimood.runtime.edited_turns import keep_edited_turns
-from evimood.runtime.files import write_text
+from evimood.runtime.files import is_file, write_text
 from evimood.runtime.layout import Study
 
 
@@ -48,7 +48,7 @@ def settle(
 def current_turns(study: Study, corpus: str, recording: str) -> list[Turn] | None:
     """As corrected, or else as diarised."""
     files = corrected_rttm(study, corpus, recording), published_rttm(study, corpus, recording)
-    file = next((file for file in files if file.is_file()), None)
+    file = next((file for file in files if is_file(file)), None)
     try:
         return read_turns(Source(file)) if file else None
     except DamagedInputError as error:

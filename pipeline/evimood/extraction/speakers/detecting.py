@@ -18,7 +18,7 @@ from evimood.extraction.speakers.roles import (
     assign_roles,
     by_known_voices,
 )
-from evimood.extraction.speakers.turns import channel_dialogue, dialogue_of, doubt_of, failure_of
+from evimood.extraction.speakers.turns import channel_dialogue, dialogue_of, doubt_of
 from evimood.extractors import reasons
 from evimood.extractors.speakers.voices import similarities
 from evimood.media.participant import Dialogue
@@ -101,7 +101,7 @@ class SpeakerDetection:
         awaiting = (r for r in recordings if read[r.recording].awaits == "channels")
         needing = (r for r in awaiting if self.transcribes or read[r.recording].turns is not None)
         return {
-            recording.recording: read_speech(recording, failure_of(r) or channel_dialogue(r))
+            recording.recording: read_speech(recording, r.problem or channel_dialogue(r))
             for recording, r in self.hearing.compare_channels(needing).items()
         }
 
@@ -121,7 +121,7 @@ class SpeakerDetection:
         return assigned, {
             recording.recording: _diarized(recording, assigned[recording.recording])
             if recording.recording in assigned
-            else read_speech(recording, failure_of(result) or _SILENCE)
+            else read_speech(recording, result.problem or _SILENCE)
             for recording, result in results.items()
         }
 

@@ -7,10 +7,11 @@ from evimood.corpora.manifest import Recording
 from evimood.corpora.problems import Problem
 from evimood.corpora.speech import Speech
 from evimood.errors import EvimoodError
+from evimood.extraction.planning import request_or_problem
 from evimood.extraction.running import Planned, Result, Results
 from evimood.extraction.speakers.checks import Kept, holds_two_voices
 from evimood.extractors.registry import Registry
-from evimood.extractors.requests import Input, Request, Requester
+from evimood.extractors.requests import Input, Requester
 from evimood.extractors.speakers.voices import Diarization, Voice, read_diarizations
 from evimood.extractors.specs import ExtractorSpec
 from evimood.media.participant import Selection
@@ -77,8 +78,7 @@ class Hearing:
     ) -> dict[Key, Result]:
         if not inputs:
             return {}
-        requests = {key: self.requester.request(extractor, given) for key, given in inputs.items()}
-        planned = {k: r if isinstance(r, Request) else Problem.of(r) for k, r in requests.items()}
+        planned = {k: request_or_problem(self.requester, extractor, i) for k, i in inputs.items()}
         results = self.fulfil(title, list(planned.values()))
         return {key: results[item] for key, item in planned.items()}
 

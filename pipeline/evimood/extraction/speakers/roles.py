@@ -141,11 +141,8 @@ class _Interviewers:
     def __init__(
         self, known: KnownVoices, candidates: list[tuple[str, Voice]], caution: float
     ) -> None:
-        self._enrolled, self._given, self._caution = (
-            known.enrolled,
-            Gallery(known.interviewers),
-            caution,
-        )
+        self._enrolled, self._caution = known.enrolled, caution
+        self._given = Gallery(known.interviewers)
         self._recurring = Gallery([*known.interviewers, *candidates])
         self._are_any = bool(known.enrolled or known.interviewers or candidates)
 

@@ -35,12 +35,6 @@ def channel_dialogue(result: Result) -> Dialogue:
     return _in_order(list(zip(turns, roles, strict=True)), "channel")
 
 
-def failure_of(result: Result) -> Problem | None:
-    if result.outcome.status == "failed":
-        return Problem(str(result.outcome.reason), result.is_transient)
-    return None
-
-
 def doubt_of(assignment: Assignment, is_loose: bool) -> Problem:
     """Of a recording with no participant."""
     voices, unknown = len(assignment.roles), assignment.roles.count("unknown")

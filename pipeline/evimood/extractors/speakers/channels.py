@@ -44,8 +44,7 @@ def find_turns(context: Context, requests: list[Request]) -> None:
 
 def _relative_power(sound: Sound, speech: list[Span]) -> np.ndarray:
     """Of each frame, against the channel's loud speech, since microphones differ in gain."""
-    frame = round(_FRAME_SECONDS * RATE)
-    frames = (np.resize(b, (-(-len(b) // frame), frame)) for b in sound.blocks())
+    frames = sound.frames(round(_FRAME_SECONDS * RATE))
     power = uniform_filter1d(np.concatenate([f.var(axis=1) for f in frames]), _SMOOTHED_FRAMES)
     spoken = [power[int(a / _FRAME_SECONDS) : int(b / _FRAME_SECONDS) + 1] for a, b in speech]
     return power / (np.quantile(np.concatenate(spoken), 0.95) + 1e-12) if spoken else 0 * power

@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 from scipy.ndimage import uniform_filter1d
 
+from evimood.extractors.onnx_sessions import cpu_session
 from evimood.media.audio import RATE, Sound
 from evimood.media.spans import Span, runs
 from evimood.runtime.weights import SEGMENTATION
@@ -38,7 +39,7 @@ class Activity:
         return [_span(*run) for run in runs(self.speech > 0.5)]
 
     def segments(self) -> list[Span]:
-        """Speech with no overlap, cut at each likely change of speaker and at least every 2 s."""
+        """Speech with no overlap, cut at each likely change of speaker and at least every 1.5 s."""
         change = uniform_filter1d(self.change, 9) + _PAUSE_WEIGHT * (1 - self.speech)
         power = uniform_filter1d(self.power, 5)
         alone = runs((self.speech > 0.5) & (self.overlap < _OVERLAP_THRESHOLD))
@@ -106,8 +107,4 @@ def _span(first: int, last: int) -> Span:
 
 @cache
 def _model(folder: Path, threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    path = folder / "onnx" / "model.onnx"
-    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    return cpu_session(folder / "onnx" / "model.onnx", threads)
