@@ -27,6 +27,9 @@ features:
     speech_threshold: 0.5  # Silero's probability from which sound counts as speech
     min_speech_seconds: 0.25  # shorter speech is dropped
     min_silence_seconds: 0.1  # a shorter pause stays within its stretch of speech
+  speech:
+    model:  # off unless named: a wav2vec 2.0, WavLM, HuBERT or Whisper model, as in openai/whisper-base
+    layer: middle  # or last, or its number, from 1
   face:
     frames_per_second: 15  # a slower video gives all its frames
   appearance:
@@ -39,6 +42,7 @@ features:
     deviation:  # likewise
     keep_crops: false  # true writes face images to features/ and the store
   text:
+    model: google-bert/bert-base-multilingual-cased  # or any Hugging Face encoder or folder; we advise sentence-transformers/paraphrase-multilingual-mpnet-base-v2
     precision: fp32  # or mixed, which is mostly int8: nearly the same, and faster on a CPU
     keep_tokens: false  # true writes the words, as token ids, to features/ and the store
   transcription:  # for corpora with `transcribe: true`
@@ -110,7 +114,7 @@ sequential:
   trials: 4  # the settings that each method tries on validation subjects
   comparisons: []  # all, or some of summed, unprotected, dil-mdd, replay, generative-replay, ewc, lwf
   ablations: []  # all, or some of fixed-thresholds, global-threshold and trade-off
-  top_layers: 0  # above 0, UDIL-DD is also run training this many of mBERT's layers; it wants a GPU
+  top_layers: 0  # above 0, UDIL-DD is also run training this many of the text encoder's layers; it wants a GPU
   pairs: []  # sources and targets for MME, DANN and DALN, as in [[a, b], [a, c]]
   leave_one_out: false  # true tests whether uncertainty finds each domain when it was not learned
   unseen: {}  # the same for one corpus against those listed, as in c: [a, b]

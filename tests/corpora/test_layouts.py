@@ -1,6 +1,10 @@
+import json
+import re
 import shutil
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evimood.corpora.problems import Problem
 from evimood.corpora.speech import read_speech
@@ -109,3 +113,73 @@ def test_modma(tmp_path):
 def test_the_wrong_folder_is_an_error_and_not_an_empty_corpus(tmp_path, name):
     with pytest.raises(EvimoodError, match=str(tmp_path)):
         corpus_at(tmp_path, name)
+
+
+def test_mmpsy_has_a_recording_for_each_answer(tmp_path):
+    root = miniatures.mmpsy(tmp_path)
+    corpus = corpus_at(root, "mmpsy")
+    assert corpus.recordings == corpus_at(root / "data" / "wav_select.json", "mmpsy").recordings
+    first = [r for r in corpus.recordings if r.subject == "user_9001"]
+    assert [r.recording for r in first] == [f"user_9001_wav_{n}" for n in (1, 2, 10)]
+    assert {(r.visit, r.score, r.label) for r in first} == {("user_9001", 14, 1)}
+    assert words(first[1]) == ["老师：我种了9001盆花。", "很好"]
+    assert first[2].text is None
+
+
+def test_an_impossible_mmpsy_score_is_missing_and_noted(tmp_path):
+    file = miniatures.mmpsy(tmp_path) / "data" / "wav_select.json"
+    file.write_bytes(file.read_bytes().replace(b'"score": 14', b'"score": 99', 1))
+    corpus = corpus_at(file, "mmpsy")
+    assert corpus.subjects() - corpus.subjects("score") == {"user_9001"}
+    assert "score of user_9001 is outside the scale" in corpus.notes[0]
+
+
+_KEYS = st.sampled_from(["user_id", "audios", "phq-label", "score", "wav_1.wav"])
+_JSON = st.recursive(
+    st.none() | st.integers(-1, 30) | st.text("a1 ", max_size=2),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_KEYS, inner),
+)
+_STUDENT = st.fixed_dictionaries(
+    {"user_id": st.just("u") | _JSON, "audios": st.just({"a": "b"}) | _JSON, "phq-label": _JSON}
+)
+
+
+@given(_JSON | st.lists(_STUDENT, max_size=2))
+def test_any_json_is_read_as_mmpsy_or_refused_by_name(tmp_path, content):
+    (file := tmp_path / "wav_select.json").write_text(json.dumps(content))
+    try:
+        corpus = corpus_at(file, "mmpsy")
+    except EvimoodError as error:
+        assert "wav_select.json" in str(error)
+    else:
+        assert all(r.score is None or 0 <= r.score <= 27 for r in corpus.recordings)
+
+
+def test_pdch(tmp_path):
+    root = miniatures.pdch(tmp_path)
+    parts = by_id(corpus_at(root, "pdch"))
+    assert [(r.subject, r.visit, r.score) for r in list(parts.values())[:4]] == [
+        *[("001", "001A", 3)] * 2,
+        ("001", "001B", 29),
+        ("034", "034A", None),
+    ]
+    assert words(parts["001A_1"]) == ["我种了001A1盆花"]
+    assert read_speech(parts["001A_1"]).spans == [(3, 5)]
+    errata = {name: " ".join(part.errata) for name, part in parts.items()}
+    assert [name for name in parts if "holds 9" in errata[name]] == ["001B_0"]
+    assert [name for name in parts if "no row" in errata[name]] == ["034A_0"]
+    assert sum("one subject" in notes for notes in errata.values()) == 3
+
+    shutil.copytree(root / "depression_instances/wav_data/001A", root / "again/1A")
+    with pytest.raises(EvimoodError, match="are the same part"):
+        corpus_at(root, "pdch")
+
+
+def test_the_real_mmpsy_and_pdch_are_read_whole(real_data):
+    mmpsy, pdch = (corpus_at(real_data / name, name) for name in ("mmpsy", "pdch"))
+    assert len(mmpsy.subjects("score")) == 850
+    scored = {r.visit: r.score is not None for r in pdch.recordings}
+    assert (len(scored), sum(scored.values()), len(pdch.subjects())) == (100, 99, 73)
+    spoken = [text for recording in pdch.recordings for text in words(recording)]
+    assert len(spoken) > 16_500
+    assert not any(re.search(r"\d\d:\d\d-|医生：|,负面,", text) for text in spoken)

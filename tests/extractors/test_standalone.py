@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from tokenizers import Tokenizer
 
 import evimood
 from evimood.errors import EvimoodError
-from evimood.extractors.tokens import load_tokenizer
 from evimood.runtime.weights import MBERT, weights_folder
 from support.dialogues import LAYOUTS, dialogue
 from support.media import demo_video, silence, speech, write_wav
@@ -99,7 +99,7 @@ def test_no_layout_puts_the_interviewers_words_into_the_features(tmp_path):
     ]
     params = write(tmp_path / "params.yaml", "features: {text: {keep_tokens: true}}")
     results = evimood.extract(files, tmp_path / "out", speaker="Sam Reed", params=params)
-    tokenizer = load_tokenizer(weights_folder() / MBERT.folder)
+    tokenizer = Tokenizer.from_file(str(weights_folder() / MBERT.folder / "tokenizer.json"))
     expected = [tokenizer.encode("I like tomatoes.").ids] * 2
     assert len(results) == len(LAYOUTS)
     for result in results:

@@ -46,9 +46,10 @@ def test_mixed_precision_keeps_what_tells_sentences_apart_but_is_another_recipe(
 
 @pytest.mark.parametrize("study", [DEFAULTS, MIXED])
 def test_a_sentence_does_not_depend_on_its_batch(study):
-    (alone,) = embed(SENTENCES[1], study=study)
-    _, among_others = embed(" ".join(SENTENCES), SENTENCES[1], study=study)
-    np.testing.assert_allclose(alone.embedding[0], among_others.embedding[0], atol=1e-5)
+    texts = [*SENTENCES, *("好" * n for n in range(1, 9))]
+    for text, among_others in zip(texts, embed(*texts, study=study), strict=True):
+        (alone,) = embed(text, study=study)
+        np.testing.assert_allclose(alone.embedding[0], among_others.embedding[0], atol=1e-5)
 
 
 def test_long_text_is_split_and_never_cut_off():
@@ -66,10 +67,10 @@ def test_text_that_mbert_cannot_read_fails_and_the_rest_go_on():
     texts = ["ዛሬ በጣም ደክሞኛል።", "ថ្ងៃនេះខ្ញុំហត់ណាស់។ OK.", "😢😢", "So tired 😢😢", "I am so very ደክሞኛል"]
     outcomes = [outcome for _, outcome in run("text", *(Input(lines=((0, t),)) for t in texts))]
     assert [outcome.status for outcome in outcomes] == ["failed"] * 3 + ["ok"] * 2
-    assert outcomes[0].reason.startswith("mBERT has no token for 100% of the text")
+    assert outcomes[0].reason.startswith("the text encoder has no token for 100% of the text")
     assert [outcome.reason for outcome in outcomes[3:]] == [
         None,
-        "mBERT has no token for 36% of the text",
+        "the text encoder has no token for 36% of the text",
     ]
 
 

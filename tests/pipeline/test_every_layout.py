@@ -1,4 +1,4 @@
-"""`dvc repro` from each of the seven corpora, as it is downloaded, to a report."""
+"""`dvc repro` from each published corpus, as it is downloaded, to a report."""
 
 import pandas as pd
 import pytest
@@ -48,7 +48,7 @@ def test_the_report_states_an_official_split_that_shares_people(study):
     assert page.count("The official split puts some people on both sides") == 1
 
 
-@pytest.mark.parametrize("name", ["daic-woz", "e-daic"])
+@pytest.mark.parametrize("name", ["daic-woz", "e-daic", "pdch"])
 def test_the_interviewer_is_in_neither_voice_nor_text(study, name):
     assert features(study, name, "voice").time.min() >= 3
     assert features(study, name, "text").time.min() >= 3

@@ -24,7 +24,8 @@ _fetched = set()
 def extractors_of(study):
     """The built-in ones, by name."""
     registry = Registry(study)
-    return {extractor.name: registry.named(extractor.name) for extractor in BUILT_IN}
+    enabled = (e for e in BUILT_IN if e.is_enabled(study.params.features))
+    return {extractor.name: registry.named(extractor.name) for extractor in enabled}
 
 
 def recipes_of(study):

@@ -4,6 +4,7 @@ Only the ids that errata name are real.
 """
 
 import io
+import json
 import shutil
 import tarfile
 import zipfile
@@ -248,6 +249,53 @@ def modma(root):
     return root
 
 
+def mmpsy(root):
+    students = [
+        {
+            "user_id": f"user_{person}",
+            "phq-label": {"score": phq_of(person), "level": "Moderate"},
+            "gad-label": {"score": 1, "level": "Normal"},
+            "audios": {
+                "wav_1.wav": "没有。",
+                "wav_2.wav": f"老师：我种了{person}盆花。\n很好",
+                "wav_10.wav": "",
+            },
+        }
+        for person in range(9001, 9013)
+    ]
+    write(root / "data" / "np_data" / "np_data.json", "{}")
+    write(root / "data" / "wav_select.json", json.dumps(students, ensure_ascii=False))
+    return root
+
+
+def pdch(root):
+    folder = root / "depression_instances"
+    names = ["001A", "001B", "034A", *(f"{number}A" for number in range(901, 911))]
+    rows = [["序号", *range(1, 18), "总分"]]
+    for number, name in enumerate(names):
+        items = [number % 2 * 2] * 13 + [9 if name == "001B" else 0, 1, 1, 1]
+        if name != "034A":
+            rows.append([name.lstrip("0"), *items, sum(items) - 9 * (name == "001B")])
+        for part in range(1 + (name == "001A")):
+            lines = [
+                *(
+                    "00:00-00:02",
+                    "医生：最近想不想哭，想不",
+                    "想睡觉？,00:02-00:03",
+                    "医生：说说看",
+                ),
+                *("00:03-00:05,正面,乐观", f"患者：我种了{name}{part}盆花（展示照片）"),
+                *("00:05-00:06", "医生好的"),
+            ]
+            stem = folder / "wav_data" / name / str(part)
+            write(stem.with_name(f"{part}_correction_timestamp_emotion.txt"), "\n".join(lines))
+            write(stem.with_suffix(".txt"), "最近想不想哭")
+            sound = [voice_of(5000, 3), voice_of(5100 + 2 * number + part), silence(1)]
+            write_wav(stem.with_suffix(".wav"), np.concatenate(sound))
+    write_workbook(folder / "HAMD_annotation.xlsx", rows, [], [])
+    return root
+
+
 MINIATURES = {
     "daic-woz": daic_woz,
     "e-daic": e_daic,
@@ -256,4 +304,6 @@ MINIATURES = {
     "cmdc": cmdc,
     "eatd": eatd,
     "modma": modma,
+    "mmpsy": mmpsy,
+    "pdch": pdch,
 }

@@ -17,7 +17,7 @@ SLOW = (
     # These run whole studies or test sessions, or need pretrained weights.
     "pipeline",
     "corpora/test_features_elsewhere.py::test_a_model_of_imported_vectors",
-    "estimators/test_top_layers.py",
+    "estimators/test_top_layers.py::[mbert",
     "evaluation/test_fine_tuning.py",
     "evaluation/test_sequential.py::test_a_users_classifiers",
     "evaluation/test_severity.py::test_a_verdict_needs_twenty",
@@ -55,6 +55,7 @@ SLOW = (
     "reporting/test_data_page.py::test_the_pages_give",
     "reporting/test_pages.py",
     "reporting/test_latex.py",
+    "corpora/test_layouts.py::test_the_real",
     "corpora/test_real_speech.py",
     "speakers/test_real_voices.py",
     "test_real_data.py",

@@ -4,7 +4,7 @@ import json
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -20,6 +20,7 @@ from evimood.cli.options import (
     Track,
 )
 from evimood.errors import EvimoodError
+from evimood.settings.corpora import Format
 
 commands = typer.Typer()
 
@@ -52,7 +53,7 @@ def add(
         str,
         typer.Option(
             "--format",
-            help="table, features, daic-woz, e-daic, avec2013, avec2014, cmdc, eatd or modma.",
+            help=f"One of {', '.join(get_args(Format))}.",
         ),
     ],
     scale: Annotated[

@@ -74,6 +74,11 @@ class About:
     covariate_columns: tuple[str, ...] = OWN_FIELDS  # all that are kept
     is_ordered: bool = False  # whether the manifest has the order of the visits
 
+    @property
+    def is_each_id_one_person(self) -> bool:
+        """If not, nothing can be said of change within a person."""
+        return self.format != "pdch"
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 

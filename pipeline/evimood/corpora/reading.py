@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from evimood.corpora import avec, cmdc, daic, eatd, modma
+from evimood.corpora import avec, cmdc, daic, eatd, mmpsy, modma, pdch
 from evimood.corpora.corrected_turns import with_corrections
 from evimood.corpora.covariates import carried_forward, chosen_covariates
 from evimood.corpora.enrolment import enrolment_files
@@ -69,6 +69,14 @@ LAYOUTS: dict[Format, Layout] = {
             "filters": {"text": {"tasks": ["interview", "picture"]}},
         },
         label_means=_DIAGNOSIS,
+    ),
+    "mmpsy": Layout(mmpsy.read, "wav_select.json", ("phq9",), "mmpsy"),
+    "pdch": Layout(
+        pdch.read,
+        "wav_data/001A/0_correction_timestamp_emotion.txt",
+        ("hamd17",),
+        "pdch",
+        {"cutoff": 17},  # all are patients, and nearly all reach the usual 8
     ),
     "features": Layout(_read_published, "manifest.parquet beside a folder for each kind"),
 }

@@ -14,7 +14,7 @@ from evimood.runtime.worker import Context, Task
 
 MODELLING_CODE = (
     *("evaluation", "estimators", "datasets", "networks", "statistics"),
-    *("extractors.appearance.backbones", "extractors.mbert"),
+    *("extractors.appearance.backbones", "extractors.encoders", "extractors.text"),
 )
 
 Function = Callable[..., Parts]  # it is given the worker's context first

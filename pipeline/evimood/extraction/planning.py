@@ -146,7 +146,7 @@ def _remembered_speech(requester: Requester, used: list[Path], recording: Record
             code_digest("evimood.corpora.speech", ("media", "corpora")),
         ]
     )
-    entry = requester.store.entry("speech", key, ".json")
+    entry = requester.store.entry("dialogues", key, ".json")
     used.append(entry)
     if is_stored(entry):
         return _SPEECH.validate_json(entry.read_bytes())

@@ -27,7 +27,7 @@ _TASK_FUNCTIONS: dict[InputType, str] = {
     "features": "evimood.extractors.tasks:from_features",
 }
 _TEXT_BYTES_A_SECOND = 15  # of speech, by which an extractor states its cost
-_WORDS_TASK_COST = 3.0
+_WORDS_TASK_COST = 8.0
 _UNPROBED_SECONDS = 900.0
 
 Planned = Request | Problem | Outcome

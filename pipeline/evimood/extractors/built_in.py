@@ -68,6 +68,15 @@ class BuiltIn(Extractor):
         """What makes `from_study` give these settings. It never names a file or a download."""
         return {}
 
+    def model_params(self, weights: Path) -> ParamChanges:
+        """What names its pretrained model, if that is pinned or already among the `weights`."""
+        return {}
+
+    @property
+    def weights_remedy(self) -> str:
+        """For a user whose settings give other weights than a model learned from."""
+        return "Put the weights of its model.json in params.yaml"
+
     @property
     def schema(self) -> pa.Schema | None:
         """Of its rows. With None, they are checked as a plugin's are, and give the schema.

@@ -83,8 +83,8 @@ PHOTO_LEFT_OUT = _listed(
     "If the wrong face was kept, name a `face_region`",
 )
 UNKNOWN_TOKENS = _listed(
-    "mBERT has no token for {share:.0%} of the text",
-    "Check the text's encoding and script, or leave text out of `kinds`",
+    "{encoder} has no token for {share:.0%} of the text",
+    "Check the text's encoding, or name a features.text.model that reads its script",
 )
 PARTLY_COVERED = _listed(
     "the OpenFace file covers {share:.0%} of the recording's {seconds:.0f} s",

@@ -27,6 +27,7 @@ class Recipe(BaseModel):
 
 class WeightsIdentity(BaseModel, frozen=True):
     origin: str | None = Field(default=None, exclude_if=lambda origin: origin is None)
+    revision: str | None = Field(default=None, exclude_if=lambda revision: revision is None)
     sha256: str
 
     @classmethod
@@ -36,7 +37,14 @@ class WeightsIdentity(BaseModel, frozen=True):
     @property
     def title(self) -> str:
         """For the methods text."""
+        if self.revision:
+            return f"{self.origin}, revision {self.revision[:7]}"
         return self.origin or "weights of the authors' choice"
+
+    @property
+    def hub_name(self) -> str | None:
+        """As params.yaml would name it. None for a folder."""
+        return self.origin and "@".join(filter(None, [self.origin, self.revision]))
 
 
 class SpeechDetection(VoiceSettings):
@@ -90,6 +98,9 @@ def require_same_recipes(
 
 def differing_fields(first: Recipe, second: Recipe) -> list[str]:
     ours, theirs = first.model_dump(), second.model_dump()
+    for fields in ours, theirs:  # a copy of the same files will do, wherever it came from
+        if isinstance(identity := fields.get("weights"), dict):
+            fields["weights"] = identity.get("sha256")
     return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
 
 

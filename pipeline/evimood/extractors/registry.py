@@ -15,7 +15,8 @@ from evimood.extractors.prosody.extractor import Prosody
 from evimood.extractors.recipes import Recipe
 from evimood.extractors.speakers.extractors import ChannelTurns, Diarizer
 from evimood.extractors.specs import ExtractorSpec
-from evimood.extractors.text import Text
+from evimood.extractors.speech.extractor import Speech
+from evimood.extractors.text.extractor import Text
 from evimood.extractors.transcriber import Transcriber
 from evimood.extractors.voice import Voice
 from evimood.runtime.layout import Study
@@ -29,6 +30,7 @@ ENTRY_POINT_GROUP = "evimood.extractors"
 # which it has any input.
 BUILT_IN: list[type[BuiltIn]] = [
     Voice,
+    Speech,
     OpenFace,
     Face,
     Appearance,

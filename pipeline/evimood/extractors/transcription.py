@@ -1,7 +1,6 @@
 """Running Whisper. Import this in workers only: it loads torch and transformers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,19 +10,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 import transformers
+from tokenizers import Tokenizer
 
-from evimood.extractors.base import Audio, Stretch
+from evimood.extractors.base import Audio
 from evimood.extractors.entries import timed_schema
 from evimood.extractors.requests import Request
 from evimood.extractors.speech_spans import is_level_affected, open_speech
-from evimood.extractors.tokens import load_tokenizer
-from evimood.extractors.transcriber import WINDOW_SECONDS
+from evimood.extractors.whisper_windows import PAUSE, joined, windows_of
 from evimood.extractors.word_alignment import attention, divide, recording_outputs
 from evimood.media.audio import RATE
 from evimood.media.corrections import ends_in_loop
 
 SCHEMA = timed_schema(text=pa.string())
-_PAUSE = np.zeros(RATE // 5, np.float32)
 # Past this pace, the text is either a loop or in a script that takes several tokens a letter.
 _USUAL_TOKENS_PER_SECOND = 12
 _MOST_TOKENS = 420  # Whisper's 448, less its prompt
@@ -39,12 +37,12 @@ def transcribe(
     whisper = _load(folder, device)
     times: dict[int, float] = {}
     texts, loops, windows = defaultdict(list), 0, 0
-    for windows, window in enumerate(_windows(audio), 1):
+    for windows, window in enumerate(windows_of(audio), 1):
         rows = [windows if stretch.answer is None else stretch.answer for stretch in window]
         for row, stretch in zip(rows, window, strict=True):
             times.setdefault(row, stretch.start)
-        answers = np.repeat(rows, [len(stretch.samples) + len(_PAUSE) for stretch in window])
-        parts = _decode(whisper, np.clip(_joined(window) * audio.gain, -1, 1), answers, language)
+        answers = np.repeat(rows, [len(stretch.samples) + len(PAUSE) for stretch in window])
+        parts = _decode(whisper, np.clip(joined(window) * audio.gain, -1, 1), answers, language)
         loops += any(ends_in_loop(" ".join(part.values())) for part in parts)
         for row, text in (pair for part in parts for pair in part.items()):
             texts[row].append(text)
@@ -57,33 +55,14 @@ def is_affected(request: Request, folder: Path) -> bool:
     """Revision 0 cut the text off at the usual pace, and did not report loops."""
     if is_level_affected(request.input):
         return True
-    tokenizer, texts = load_tokenizer(folder), pq.read_table(request.entry)["text"].to_pylist()
+    tokenizer, texts = _tokenizer(folder), pq.read_table(request.entry)["text"].to_pylist()
     with open_speech(request, lambda share_done: None) as speech:
-        for window, text in zip(_windows(speech.audio if speech else ()), texts, strict=False):
+        for window, text in zip(windows_of(speech.audio if speech else ()), texts, strict=False):
             # Text does not always encode to the tokens that it was decoded from.
-            most_tokens = 0.9 * _usual_tokens(len(_joined(window)))
+            most_tokens = 0.9 * _usual_tokens(len(joined(window)))
             if ends_in_loop(text) or len(tokenizer.encode(text).ids) > most_tokens:
                 return True
     return False
-
-
-def _windows(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
-    """Whisper costs the same for any length up to its window, so each is filled."""
-    window: list[Stretch] = []
-    samples = 0
-    for stretch in stretches:
-        length = len(stretch.samples) + len(_PAUSE)
-        if window and samples + length > WINDOW_SECONDS * RATE:
-            yield window
-            window, samples = [], 0
-        window.append(stretch)
-        samples += length
-    if window:
-        yield window
-
-
-def _joined(window: list[Stretch]) -> np.ndarray:
-    return np.concatenate([part for stretch in window for part in (stretch.samples, _PAUSE)])
 
 
 def _decode(
@@ -154,3 +133,8 @@ def _load(folder: Path, device: torch.device) -> tuple[Any, Any]:
     )
     processor = transformers.WhisperProcessor.from_pretrained(folder, local_files_only=True)
     return processor, model.to(device).eval()
+
+
+@cache
+def _tokenizer(folder: Path) -> Tokenizer:
+    return Tokenizer.from_file(str(folder / "tokenizer.json"))

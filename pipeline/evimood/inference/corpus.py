@@ -8,11 +8,12 @@ from evimood.errors import EvimoodError
 from evimood.extraction.published import Features
 from evimood.extractors.plugins import PluginRecipe
 from evimood.extractors.recipes import Recipe, differing_fields
-from evimood.extractors.registry import Registry, built_in_classes
+from evimood.extractors.registry import Registry, built_in_of
 from evimood.runtime.layout import Study
 from evimood.stages import extract
 
 _PLUGIN_REMEDY = "Put its code in this study, and add this under features.plugins in params.yaml"
+_BY_PARAMS = ", which `predict` takes with --params"
 
 
 def current_features(study: Study, corpus: str, recipes: Mapping[str, Recipe]) -> Features:
@@ -31,17 +32,25 @@ def require_extractable(
     """Before any work: the registry must be able to give a model the features of its `recipes`."""
     for kind, recipe in recipes.items():
         plugin = PluginRecipe.within(recipe)
-        if kind not in registry.kinds or not (plugin or recipe.extractor in built_in_classes()):
+        built_in = built_in_of(recipe)
+        if built_in and kind not in registry.kinds:
+            raise EvimoodError(
+                f"The model reads {kind} features, which are switched off. "
+                f"{built_in.weights_remedy}{_BY_PARAMS}."
+            )
+        if kind not in registry.kinds or not (plugin or built_in):
             raise _missing_extractor(kind, plugin, plugin_remedy)
         offered = registry.named(kind if plugin else recipe.extractor).recipe
         # The columns are known only once there are rows.
         if differing := [key for key in differing_fields(recipe, offered) if key != "columns"]:
-            remedy = (
-                "Use the plugin's code and settings as they were in training, or train again"
-                if plugin
-                else "Put the settings and weights of its model.json in params.yaml, which "
-                "`predict` takes with --params. For another version, use the Evimood named there"
-            )
+            remedy = "Use the plugin's code and settings as they were in training, or train again"
+            if built_in and "weights" in differing:
+                remedy = built_in.weights_remedy + _BY_PARAMS
+            elif built_in:
+                remedy = (
+                    f"Put the settings of its model.json in params.yaml{_BY_PARAMS}. For another "
+                    "version, use the Evimood named there"
+                )
             raise EvimoodError(
                 f"The model's {kind} features differ from these in {', '.join(differing)}. "
                 f"{remedy}."

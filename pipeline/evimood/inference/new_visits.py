@@ -106,7 +106,7 @@ def _with_model_settings(
     of_built_in: ParamChanges = {}
     for recipe in filter(None, [*(recipes[kind] for kind in in_order(recipes)), transcription]):
         if extractor := built_in_of(recipe):
-            of_built_in |= extractor.as_params()
+            of_built_in |= extractor.as_params() | extractor.model_params(study.weights)
         elif plugin := PluginRecipe.within(recipe):
             changes |= plugin.as_params()
     try:

@@ -63,13 +63,16 @@ def replacing_file(path: Path, is_private: bool = True) -> Iterator[Path]:
 
 
 @contextmanager
-def creating_folder(path: Path) -> Iterator[Path]:
+def creating_folder(path: Path, is_private: bool = True) -> Iterator[Path]:
     """Yields a draft folder, which becomes `path` unless that has come to hold something."""
     draft = _draft_beside(path)
-    make_folder(draft)
+    if is_private:
+        make_folder(draft)
+    else:
+        draft.mkdir(parents=True)
     try:
         yield draft
-        for file in draft.iterdir():
+        for file in draft.iterdir() if is_private else ():
             make_private(file)
         with suppress(FileNotFoundError):
             path.rmdir()

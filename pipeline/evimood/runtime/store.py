@@ -18,7 +18,7 @@ from evimood.runtime.files import (
 )
 
 # Beside these folders of results, each built-in extractor has one, and each plugin one in PLUGINS.
-AREAS = ("speech", "evidep", "encoders", "methods", "sequential")
+AREAS = ("dialogues", "evidep", "encoders", "methods", "sequential")
 PLUGINS = "plugins"
 _SCRATCH = "evimood-scratch-"
 _PREFIX = "[0-9a-f][0-9a-f]/"

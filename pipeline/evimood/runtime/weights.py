@@ -12,7 +12,7 @@ from zipfile import ZipFile
 from platformdirs import user_cache_path
 
 from evimood.errors import EvimoodError
-from evimood.runtime.digests import digest, file_digest
+from evimood.runtime.digests import content_digests, digest, file_digest
 from evimood.runtime.files import replacing_file
 from evimood.runtime.progress import say
 
@@ -53,12 +53,17 @@ def weights_folder(chosen: Path | None = None) -> Path:
     return Path(named).expanduser().absolute() if named else user_cache_path("evimood") / "weights"
 
 
-def fetch(weights: Weights, root: Path) -> None:
-    """Makes sure that `root / weights.folder` holds exactly the pinned files."""
+def fetch(weights: Weights, root: Path, memo: Path | None = None) -> None:
+    """Makes sure that `root / weights.folder` holds exactly the pinned files.
+
+    With a `memo` of digests, a file is read again only if it has changed.
+    """
     folder = root / weights.folder
     _download_missing(weights, list(weights.files), folder)
+    known = content_digests((folder / name for name in weights.files), memo) if memo else {}
     for name, expected in weights.files.items():
-        verify(folder / name, expected, "Delete it, and it will be downloaded again.")
+        if known.get(folder / name) != expected:
+            verify(folder / name, expected, "Delete it, and it will be downloaded again.")
 
 
 def fetch_unpinned(repository: str, name: str, root: Path) -> Path:

@@ -21,7 +21,17 @@ from evimood.settings.base import (
 from evimood.settings.scales import parse_scale
 
 Format = Literal[
-    "table", "daic-woz", "e-daic", "avec2013", "avec2014", "cmdc", "eatd", "modma", "features"
+    "table",
+    "daic-woz",
+    "e-daic",
+    "avec2013",
+    "avec2014",
+    "cmdc",
+    "eatd",
+    "modma",
+    "mmpsy",
+    "pdch",
+    "features",
 ]
 FileColumn = Literal["audio", "video", "openface", "transcript", "turns", "features"]
 Column = Literal[

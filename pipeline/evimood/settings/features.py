@@ -34,7 +34,13 @@ class AppearanceSettings(Section):
         return self
 
 
+class SpeechSettings(Section):
+    model: str | None = Field(default=None, min_length=1)
+    layer: Count | Literal["middle", "last"] = "middle"
+
+
 class TextSettings(Section):
+    model: str = Field(default="google-bert/bert-base-multilingual-cased", min_length=1)
     precision: Literal["fp32", "mixed"] = "fp32"
     keep_tokens: bool = False
 
@@ -50,6 +56,7 @@ class PluginSettings(Section):
 
 class FeatureSettings(Section):
     voice: VoiceSettings = VoiceSettings()
+    speech: SpeechSettings = SpeechSettings()
     face: FaceSettings = FaceSettings()
     appearance: AppearanceSettings = AppearanceSettings()
     text: TextSettings = TextSettings()

@@ -62,7 +62,7 @@ class SequentialSettings(Section):
     trials: Count = Field(default=4, le=32)
     comparisons: Annotated[tuple[str, ...], switches(COMPARISONS)] = ()
     ablations: Annotated[tuple[str, ...], switches(UDIL_ABLATIONS)] = ()
-    top_layers: Whole = Field(default=0, le=12)
+    top_layers: Whole = 0
     pairs: tuple[Annotated[tuple[Name, ...], Field(min_length=2, max_length=2)], ...] = ()
     leave_one_out: bool = False
     unseen: dict[Name, Annotated[tuple[Name, ...], Field(min_length=1)]] = {}

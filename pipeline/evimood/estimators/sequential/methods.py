@@ -10,6 +10,7 @@ from functools import reduce
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from evimood.runtime.weights import MBERT
 from evimood.runtime.worker import Context
 from evimood.settings.ablations import TRADE_OFF, UDIL_ABLATIONS
 from evimood.settings.base import changed
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 ALWAYS = ("evimood", "udil-dd", "fine-tune", "pooled")
 ON_PAIRS = ("evimood", "udil-dd", "dil-mdd", "fine-tune", "mme", "dann", "daln")
+TUNED_MBERT, TUNED_ENCODER = "udil-dd/mbert", "udil-dd/encoder"
 
 _SITES = "evimood.estimators.sequential.sites:EvimoodClassifier"
 _SUMMED = "evimood.estimators.sequential.discriminant:SummedDiscriminantClassifier"
@@ -107,8 +109,8 @@ def built_in_methods(settings: SequentialSettings) -> dict[str, Method]:
     }
 
 
-def udil_variants(tuned: Method, settings: SequentialSettings) -> list[Method]:
-    """The ablations, from UDIL-DD as it was tuned."""
+def udil_variants(tuned: Method, settings: SequentialSettings, encoder: str) -> list[Method]:
+    """The ablations, from UDIL-DD as it was tuned. `encoder` is the text encoder's folder."""
     variants = []
     for group in settings.ablations:
         for name, changes in UDIL_ABLATIONS[group].items():
@@ -119,11 +121,11 @@ def udil_variants(tuned: Method, settings: SequentialSettings) -> list[Method]:
                 variant = replace(variant, varied=None, trade_off=alignment.weight)
             variants.append(variant)
     if settings.top_layers:
-        arguments = {**tuned.arguments, "top_layers": settings.top_layers}
+        arguments = {**tuned.arguments, "top_layers": settings.top_layers, "encoder": encoder}
         variants.append(
             replace(
                 tuned,
-                name="udil-dd/mbert",
+                name=TUNED_MBERT if encoder == MBERT.folder else TUNED_ENCODER,
                 estimator=_TOP_LAYERS,
                 arguments=arguments,
                 is_variant=True,

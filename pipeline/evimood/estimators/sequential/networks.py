@@ -17,18 +17,19 @@ from evimood.estimators.sequential.base import MembershipScores, Outputs, Sequen
 from evimood.estimators.sequential.inputs import LabelledRows
 from evimood.estimators.sequential.strategies import Alignment, ContinualStrategy, Inputs, Step
 from evimood.networks.dirichlet import Classifier, probabilities
-from evimood.runtime.weights import weights_folder
+from evimood.runtime.weights import MBERT, weights_folder
 from evimood.settings.sequential import SequentialSettings
 from evimood.statistics.metrics import balancing_weights
 
 _FIRST_LAYER = "features.0.weight"
-_FRONT_RATE_SHARE = 0.02  # of the classifier's learning rate, for mBERT's layers
+_FRONT_RATE_SHARE = 0.02  # of the classifier's learning rate, for the text encoder's layers
 
 
 class NetworkClassifier(SequentialClassifier):
     """A small network, with a strategy against forgetting."""
 
     top_layers: int = 0
+    encoder: str = MBERT.folder
     weights: Path | None = None
     device: str = "cpu"  # it is too small to gain from a GPU
 
@@ -109,7 +110,8 @@ class NetworkClassifier(SequentialClassifier):
             if self.top_layers:
                 from evimood.estimators.sequential.top_layers import TopLayers
 
-                network.front = TopLayers(weights_folder(self.weights), self.top_layers, device)
+                folder = weights_folder(self.weights) / self.encoder
+                network.front = TopLayers(folder, self.top_layers, device)
         network.to(device)
         if learned:
             first = learned[_FIRST_LAYER].to(device)
@@ -195,11 +197,12 @@ class UDILDDClassifier(NetworkClassifier):
 
 
 class TopLayersClassifier(NetworkClassifier):
-    """UDIL-DD that also trains mBERT's `top_layers`, which it finds under the folder `weights`."""
+    """UDIL-DD that also trains the `top_layers` of the text encoder in `weights / encoder`."""
 
     def __init__(
         self,
         top_layers: int = 1,
+        encoder: str = MBERT.folder,
         weights: Path | None = None,
         device: str = "auto",
         classifier: Options = None,
@@ -208,4 +211,5 @@ class TopLayersClassifier(NetworkClassifier):
         random_state: int = 0,
     ) -> None:
         super().__init__(Alignment, classifier, alignment, strength, random_state)
-        self.top_layers, self.weights, self.device = top_layers, weights, device
+        self.top_layers, self.encoder = top_layers, encoder
+        self.weights, self.device = weights, device

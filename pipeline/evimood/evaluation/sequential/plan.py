@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 
-from evimood.estimators.sequential.methods import ALWAYS, ON_PAIRS, built_in_methods
+from evimood.estimators.sequential.methods import ALWAYS, ON_PAIRS, built_in_methods, udil_variants
 from evimood.evaluation.eligibility import NotRunError
 from evimood.evaluation.jobs import Job
 from evimood.evaluation.sequential.audit import Cohorts
@@ -17,6 +17,7 @@ from evimood.evaluation.sequential.unseen import Unseen
 from evimood.evaluation.user_methods import UserMethod
 from evimood.extraction.published import Features
 from evimood.runtime.store import Store
+from evimood.runtime.weights import MBERT
 from evimood.settings.sequential import SequentialSettings
 
 
@@ -29,7 +30,10 @@ class SequentialPlan:
         settings: SequentialSettings,
         store: Store,
         user_methods: Mapping[str, UserMethod] | None = None,
+        text_encoder: str = MBERT.folder,
     ) -> None:
+        """`text_encoder` is a folder, by itself or within that of the weights."""
+        variants = partial(udil_variants, settings=settings, encoder=text_encoder)
         domain = cache(lambda name: Domain(features(name), settings))
         built_in = built_in_methods(settings)
         users = [AdaptedMethod.of(name, method) for name, method in (user_methods or {}).items()]
@@ -42,8 +46,9 @@ class SequentialPlan:
             with_ablations: bool = False,
         ) -> Order:
             chosen = [*map(built_in.__getitem__, methods), *users]
+            domains = list(map(domain, corpora))
             return Order(
-                list(map(domain, corpora)), chosen, settings, store, tuned_on, with_ablations
+                domains, chosen, settings, store, tuned_on, variants if with_ablations else None
             )
 
         self.orders: dict[str, Order] = {}

@@ -1,7 +1,7 @@
 """The sequential experiments: learn each domain in turn, and after each test on all of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import expit
 
 from evimood.estimators.sequential.inputs import is_too_small
-from evimood.estimators.sequential.methods import Method, udil_variants
+from evimood.estimators.sequential.methods import Method
 from evimood.estimators.sequential.model import SequentialDescription, SequentialModel
 from evimood.evaluation.eligibility import NotRunError
 from evimood.evaluation.sequential.domains import Domain
@@ -33,9 +33,12 @@ class Order:
         settings: SequentialSettings,
         store: Store,
         tuned_on: Order | None = None,
-        with_ablations: bool = False,
+        variants: Callable[[Method], list[Method]] | None = None,
     ) -> None:
-        """Orders of the same domains share the tuning of the first, which is `tuned_on`."""
+        """Orders of the same domains share the tuning of the first, which is `tuned_on`.
+
+        `variants` gives the further methods to run, from UDIL-DD as it was tuned.
+        """
         if not domains:
             raise NotRunError("the order lists no corpus")
         self.domains, self.methods, self.settings = domains, methods, settings
@@ -44,7 +47,7 @@ class Order:
             require_same_recipes(self.recipes, domain.dataset.recipes)
             self.recipes |= domain.dataset.recipes
         self.rounds = [Round(domains, seed, store, settings.trials) for seed in settings.seeds]
-        self._tuned_on, self._with_ablations = tuned_on, with_ablations
+        self._tuned_on, self._variants = tuned_on, variants
 
     @property
     def names(self) -> list[str]:
@@ -70,9 +73,7 @@ class Order:
         """For each seed. The training visits are asked about too, so that an audit can compare."""
         runs = defaultdict(list)
         for round_, tuned in zip(self.rounds, self.tuned, strict=True):
-            variants = (
-                udil_variants(tuned["udil-dd"], self.settings) if self._with_ablations else []
-            )
+            variants = self._variants(tuned["udil-dd"]) if self._variants else []
             for method in *tuned.values(), *variants:
                 runs[method.name].append(
                     round_.run(

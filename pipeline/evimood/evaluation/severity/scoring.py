@@ -19,7 +19,10 @@ _SHARES = ("coverage", "missed_above", "missed_below")
 
 
 def score_methods(
-    held_out: HeldOut, references: Sequence[str], families: Sequence[comparisons.Family]
+    held_out: HeldOut,
+    references: Sequence[str],
+    families: Sequence[comparisons.Family],
+    follows_people: bool = True,
 ) -> dict[str, MethodResults]:
     """Each method has its gain over each of the `references`. Those in `families` are tested."""
     tables, scale = held_out.by_method, held_out.scale
@@ -44,7 +47,7 @@ def score_methods(
                 "signal_p": signal[method],
                 "p_value": p_value,
                 "by_seed": losses[method].groupby(visits.seed).mean().to_dict(),
-                "within_person": within_person(rows),
+                "within_person": within_person(rows) if follows_people else None,
                 **_calibration_curves(rows, scale),
             }
         )

@@ -43,7 +43,12 @@ def summarise_held_out(
         tested_subjects=tested.subject.nunique(),
         tested_visits=len(tested),
         tested_positive=None if scale.cutoff is None else int((tested.score >= scale.cutoff).sum()),
-        methods=score_methods(held_out, references, study_families(held_out, kinds, user_methods)),
+        methods=score_methods(
+            held_out,
+            references,
+            study_families(held_out, kinds, user_methods),
+            corpora[-1].about.is_each_id_one_person,
+        ),
         subgroups={
             m: score_subgroups(tables[m], held_out.covariates, scale, level)
             for m in (*_EVIDENTIAL, *user_methods)

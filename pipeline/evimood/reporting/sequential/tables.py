@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from evimood.estimators.sequential.methods import TUNED_ENCODER, TUNED_MBERT
 from evimood.evaluation.sequential.results import MethodResults, OrderResults
 from evimood.reporting import figures
 from evimood.reporting.blocks import Block, Cell, Column, Figure, Table, count, share, text
@@ -199,12 +200,16 @@ def ablations(name: str, order: OrderResults) -> Iterator[Block]:
     }
     sweep = {m.trade_off: m for m in order.methods.values() if m.trade_off is not None}
     if variants:
-        mbert = " UDIL-DD/mbert also trains the top layers of multilingual BERT, the text model."
+        tuning = "".join(
+            f" UDIL-DD/{method.partition('/')[2]} also trains the top layers of the text encoder."
+            for method in (TUNED_MBERT, TUNED_ENCODER)
+            if method in variants
+        )
         yield Table(
             f"{name}-thresholds",
             "Thresholds and other variants (the paper's Table 2)",
             "A threshold divides visits by how much the network's answer for them has changed. The "
-            f"last row has the paper's, one for each label.{mbert * ('udil-dd/mbert' in variants)} "
+            f"last row has the paper's, one for each label.{tuning} "
             f"Figures are after the last domain. {_F1}. {BRACKETS}",
             [
                 *(text("Method"), Column("Balanced accuracy", 3), Column("Gain over UDIL-DD", 3)),

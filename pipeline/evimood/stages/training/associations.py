@@ -25,7 +25,10 @@ _FIRST_COLUMNS = ("measure", "effect", "arm", "against")
 
 def train(study: Study, name: str) -> Trained:
     features = Features(study.features / name)
-    results = analyse(features.measures, features.covariates)
+    visits = features.measures
+    if not features.about.is_each_id_one_person:
+        visits = visits.sort_values("score", key=pd.isna, kind="stable").drop_duplicates("subject")
+    results = analyse(visits, features.covariates)
     totals: Totals = {
         effect: {"found": float(len(results.found(effect))), "detectable": round(size.corrected, 4)}
         for effect, size in results.detectable.items()

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from evimood.errors import EvimoodError
 from evimood.evaluation.sequential.plan import SequentialPlan
 from evimood.evaluation.sequential.protocol import SAVED_AS, Order
 from evimood.evaluation.sequential.results import OrderResults
 from evimood.evaluation.sequential.summary import summarise_order
 from evimood.evaluation.user_methods import user_methods
 from evimood.extraction.published import Features
+from evimood.extractors.recipes import differing_fields
+from evimood.extractors.text.extractor import Text
 from evimood.reporting.cards import write_sequential_card
 from evimood.runtime.layout import Study
 from evimood.runtime.usage import using
@@ -24,11 +27,10 @@ _TOTALS = ("balanced_accuracy", "forgetting", "auroc", "signal_p")
 def train(study: Study, ledger: str) -> Iterator[tuple[Callable[[Path], None], dict[str, Totals]]]:
     """What writes the whole of models/sequential into a folder, and each order's totals."""
     settings, methods = study.params.sequential, user_methods(study, "sequential")
-    if settings.top_layers:
-        fetch(MBERT, study.weights)
+    encoder = _text_encoder(study) if settings.top_layers else MBERT.folder
     with using(study.store):
         plan = SequentialPlan(
-            lambda name: Features(study.features / name), settings, study.store, methods
+            lambda name: Features(study.features / name), settings, study.store, methods, encoder
         )
         run_phases(ledger, plan.phases(), study)
         results = {name: summarise_order(order) for name, order in plan.orders.items()}
@@ -42,6 +44,19 @@ def train(study: Study, ledger: str) -> Iterator[tuple[Callable[[Path], None], d
             write_results(folder / "analyses.json", analyses)
 
         yield write, {name: totals(order.methods, _TOTALS) for name, order in results.items()}
+
+
+def _text_encoder(study: Study) -> str:
+    """Its folder. The token ids of features from elsewhere would mean nothing to another one."""
+    text = Text.from_study(study)
+    for pinned in text.weights:
+        fetch(pinned, study.weights)
+    for name in {name for order in study.params.sequential.orders.values() for name in order}:
+        recipe = Features(study.features / name).recipes.get(text.name)
+        if recipe and "weights" in differing_fields(recipe, text.recipe):
+            remedy = Text.from_recipe(recipe).weights_remedy
+            raise EvimoodError(f"sequential.top_layers: {name} has another text encoder. {remedy}.")
+    return str(text.model_path)
 
 
 def _write(order: Order, results: OrderResults, folder: Path) -> None:

@@ -1,0 +1,1 @@
+"""The pretrained transformers behind `text` and `speech`."""
