@@ -67,16 +67,17 @@ severity:
   leave_site_out: false  # true also tests on each `site`, after training on the others
   segments:
     steps_per_second: 5  # the clock that the modalities are pooled onto
-    seconds: 12.8  # for text, a step is a sentence
+    seconds: 12.8  # each step of text counts as one of the clock
     train: random  # or a number of evenly spaced segments to draw from
     test: 10  # evenly spaced segments, whose predictions are averaged
+    text: sentences  # or answers: what one step of text is; the blend always takes answers
   network:
     width: 64  # of every layer
     layers: 1  # of the temporal encoder
     heads: 4  # of attention; they must divide the width
     wavelet_levels: 3  # 0 leaves out the frequency refinement
     dropout: 0.1  # after attention and after each feed-forward layer
-    embedding_components: 128  # kept of appearance and of text
+    embedding_components: 128  # kept of each embedding, such as text
     experts: mixed  # or cnn, transformer, reversed, one
     gate: true  # false gives every frequency band its expert in full
     branches: all  # or shared, private, single, entangled
@@ -88,7 +89,8 @@ severity:
     batch_size: 16  # segments
     learning_rate: 0.001  # of Adam
     burn_in: 0.2  # the share of updates over which squared error gives way to the evidential loss
-    oversampling: 0.5  # of rare, severe scores: 0 is none, 1 evens them out
+    oversampling: 0.5  # of rare, severe scores: 0 is none, 1 evens them out; the blend never oversamples
+    checkpoint: likelihood  # or error: what picks it on validation subjects; the blend always takes error
     loss:  # the paper's weights
       alignment: 1.0  # of the shared parts (CMD)
       reconstruction: 0.001  # of the pooled features from their two parts

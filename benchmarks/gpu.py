@@ -22,8 +22,9 @@ import evimood
 from evimood.extractors.appearance.backbones import load_embedder
 from evimood.extractors.appearance.choosing import choose_backbone
 from evimood.extractors.appearance.embedding import _BATCH_CROPS
-from evimood.extractors.mbert import load_mbert
-from evimood.extractors.text_embeddings import _embed
+from evimood.extractors.encoders.choosing import EncoderFolder
+from evimood.extractors.text.embeddings import embed as embed_sentences
+from evimood.extractors.text.network import load_encoder
 from evimood.runtime.devices import torch_device
 from evimood.runtime.layout import Study
 from evimood.runtime.worker import Context
@@ -68,16 +69,13 @@ def resnet(scratch):
 
 
 def mbert(scratch):
-    weights = {
-        "bert." + name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): value
-        for name, value in BertModel(BertConfig()).state_dict().items()
-    }
-    save_file(weights, scratch / "model.safetensors")
+    BertModel(BertConfig()).save_pretrained(scratch)
+    folder = EncoderFolder("features.text.model", scratch)
     sentences = np.random.default_rng(0).integers(0, 30_000, (512, 32)).tolist()
 
     def embed(name):
         device = torch_device(name, _CPU_THREADS)
-        return np.stack(list(_embed(sentences, load_mbert(scratch, device), device, Context())))
+        return np.stack(embed_sentences(sentences, load_encoder(folder, device), Context()))
 
     compare("mBERT, 512 sentences of 32 tokens", embed)
 

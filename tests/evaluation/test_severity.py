@@ -129,10 +129,10 @@ def test_a_fit_is_reused_until_something_that_it_uses_changes(tmp_path):
     first = entries("first", {})
     assert first == entries("level", {"coverage": 0.8})
     for name, changes, added in [
-        ("seeds", {"seeds": [0, 1]}, 2),
+        ("seeds", {"seeds": [0, 1]}, 3),
         ("ablation", {"ablations": ["no-gate"]}, 1),
         ("sweep", {"sweeps": ["auxiliary"]}, 4),
-        ("intervals", {"interval_methods": "all", "missing_rates": True}, 5),
+        ("intervals", {"interval_methods": "all", "missing_rates": True}, 6),
     ]:
         more = entries(name, changes)
         assert (len(more - first), first - more) == (added, set())
@@ -205,7 +205,17 @@ def test_the_other_intervals_have_as_many_networks_and_calibration_subjects(tmp_
         assert [f.validation.groups.tolist() for f in fits] == [
             member.validation.groups.tolist() for member in only.members
         ]
-    assert [fit.job.entry for fit in only.rivals["cdp"]] == [m.job.entry for m in only.members]
+    assert only.rivals["cdp"][0].job.entry == only.variants["evidep"].job.entry
+
+
+def test_the_blend_picks_checkpoints_by_error_and_evidep_by_likelihood(tmp_path):
+    (only,) = finished(tmp_path, people(30, tested=4), {}).rounds
+    columns = {only.variants["evidep"].job.entry: 2} | {m.job.entry: 3 for m in only.members}
+    for fit in only.network_fits:
+        history = fit.job.read("history")
+        assert history["best"] == history["curve"][:, columns[fit.job.entry]].argmin()
+    assert {m.estimator.settings.training.oversampling for m in only.members} == {0}
+    assert only.variants["evidep"].estimator.settings.training.oversampling == 0.5
 
 
 def test_uncertainty_and_width_rise_as_input_is_removed(tmp_path):

@@ -101,7 +101,7 @@ def test_a_model_with_no_signal_says_so_and_gives_no_band_or_call(tmp_path, test
     given = answers(model, experiment.rounds[0].split.test)
     assert all(why in str(answer) for answer in given)
     assert {(a.band, a.band_probabilities, a.positive) for a in given} == {(None, None, None)}
-    best = [int(np.argmin(curve.validation_loss)) for curve in experiment.results.curves]
+    best = [int(np.argmin(curve.validation_mae)) for curve in experiment.results.curves]
     assert given[0].untrained_networks == best.count(0)
 
 

@@ -64,4 +64,11 @@ def test_a_migrated_model_is_saved_whole(tmp_path):
     for name in "severity", "sequential", "udil-dd":
         before, after = (read_json(folder / name / "model.json") for folder in (FIRST, copy))
         for key in before.keys() - {"format_version", "parts", "weights_sha256", "provenance"}:
-            assert after[key] == before[key], key
+            assert with_keys_of(before[key], after[key]) == before[key], key
+
+
+def with_keys_of(before, after):
+    """A later release may add settings."""
+    if isinstance(before, dict):
+        return {key: with_keys_of(value, after[key]) for key, value in before.items()}
+    return after

@@ -30,7 +30,7 @@ def with_visit_order(
         for visit in {visit: None for days in people for visit in days if visit not in listed}:
             raise EvimoodError(f"corpora.{name}.visit_order lacks the visit '{visit}'. Add it.")
         places = [{visit: listed.index(visit) + 1 for visit in days} for days in people]
-    elif unknown := (places := _inferred_places(people)).count({}):
+    elif (unknown := (places := _inferred_places(people)).count({})) and settings.format != "pdch":
         remedy = "Give a `date` column, or list the visits' names in `visit_order`."
         notes.append(f"The order of the visits is not known for {unknown} subjects. {remedy}")
     return [

@@ -18,10 +18,10 @@ class Summary:
 
 
 def summarise(timeline: Timeline) -> Summary:
-    """The mean of an embedding; the mean and standard deviation of each descriptor."""
+    """The mean of an embedding, over answers for text. Of a descriptor, also its deviation."""
     values = {}
     for kind, stream in timeline.streams.items():
-        mean, sd = known_moments(stream.values)
+        mean, sd = known_moments(stream.by_answer().values)
         values[kind] = mean if stream.is_embedding else np.concatenate([mean, sd])
     return Summary(values, {kind: len(stream.steps) for kind, stream in timeline.streams.items()})
 

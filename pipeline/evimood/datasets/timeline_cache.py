@@ -19,6 +19,7 @@ from evimood.datasets.timelines import Stream, Timeline
 _TYPES = {
     "values": "float32",
     "steps": "int64",
+    "answers": "int64",
     "summary": "float64",
     "crops": "uint8",
     "crop-ends": "int64",
@@ -40,7 +41,7 @@ class CachedTimelines(TimelineSource):
             for kind, stream in timeline.streams.items():
                 no_values = np.zeros((0, stream.values.shape[1]))
                 self._empty_streams[kind] = replace(
-                    stream, values=no_values, steps=np.zeros(0), crops=()
+                    stream, values=no_values, steps=np.zeros(0), crops=(), answers=None
                 )
                 for name, array in _arrays(stream, summary.values[kind]).items():
                     sizes[kind, name][visit + 1] = array.size
@@ -56,6 +57,7 @@ class CachedTimelines(TimelineSource):
                 empty,
                 values=self._read(kind, "values", visit).reshape(len(steps), -1),
                 steps=steps,
+                answers=answers if len(answers := self._read(kind, "answers", visit)) else None,
                 crops=_Crops(
                     self._read(kind, "crops", visit), self._read(kind, "crop-ends", visit)
                 ),
@@ -104,6 +106,7 @@ def _arrays(stream: Stream, summary: np.ndarray) -> dict[str, np.ndarray]:
     return {
         "values": stream.values,
         "steps": stream.steps,
+        "answers": np.zeros(0) if stream.answers is None else stream.answers,
         "summary": summary,
         "crops": np.frombuffer(b"".join(stream.crops), np.uint8),
         "crop-ends": np.cumsum([len(crop) for crop in stream.crops]),

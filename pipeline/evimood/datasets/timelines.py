@@ -21,6 +21,18 @@ class Stream:
     is_embedding: bool = False
     is_timed: bool = True  # if not, it has a clock of its own, with a step for each row
     crops: Sequence[bytes] = ()  # a face image for each step, if they were kept
+    answers: np.ndarray | None = None  # of text: the answer that each row belongs to, rising
+
+    def by_answer(self) -> Stream:
+        """With a step for each answer, so that a wordy one counts no more than a short one.
+
+        One answer alone, such as a post, keeps a step for each sentence.
+        """
+        if self.answers is None or self.answers[0] == self.answers[-1]:
+            return self
+        answers, starts, counts = np.unique(self.answers, return_index=True, return_counts=True)
+        means = np.add.reduceat(self.values, starts) / counts[:, None].astype(np.float32)
+        return replace(self, values=means, steps=answers, answers=None)
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,13 @@ class Timeline:
     def with_kinds(self, kinds: Collection[str]) -> Timeline:
         return Timeline(self.length, {k: s for k, s in self.streams.items() if k in kinds})
 
+    def by_answer(self) -> Timeline:
+        return Timeline(self.length, {k: s.by_answer() for k, s in self.streams.items()})
+
+    def without_answers(self) -> Timeline:
+        """So that each sentence counts alike."""
+        return Timeline(self.length, {k: replace(s, answers=None) for k, s in self.streams.items()})
+
     def digest(self) -> str:
         running = hashlib.sha256(str(self.length).encode())
         for kind, stream in sorted(self.streams.items()):
@@ -45,6 +64,7 @@ class Timeline:
             for part in repr(about).encode(), stream.values.tobytes(), stream.steps.tobytes():
                 running.update(part)
             running.update(b"".join(stream.crops))
+            running.update(b"" if stream.answers is None else stream.answers.tobytes())
         return running.hexdigest()
 
 
@@ -97,7 +117,8 @@ def pooled(time: np.ndarray, values: np.ndarray, steps_per_second: float) -> Str
 def _stream(features: Features, kind: str, rows: pa.Table, steps_per_second: float) -> Stream:
     modality, values = features.modalities[kind], features.model_input(kind, rows)
     if not modality.is_timed:
-        return Stream(values, np.arange(len(values)), modality.is_embedding, is_timed=False)
+        steps, answers = np.arange(len(values)), features.answers(kind, rows)
+        return Stream(values, steps, modality.is_embedding, is_timed=False, answers=answers)
     time, crops = rows["time"].to_numpy(), []
     if "crop" in rows.column_names and pa.types.is_binary(rows["crop"].type):
         crops = rows["crop"].take(_steps(time, steps_per_second)[1]).to_pylist()
@@ -112,8 +133,13 @@ def _steps(time: np.ndarray, steps_per_second: float) -> tuple[np.ndarray, np.nd
 
 
 def _concatenated(streams: list[Stream]) -> Stream:
+    answers: list[np.ndarray] = []
+    for stream in streams:
+        if stream.answers is not None:
+            answers.append(stream.answers + (answers[-1][-1] + 1 if answers else 0))
     return replace(
         streams[0],
+        answers=np.concatenate(answers) if answers else None,
         values=np.concatenate([stream.values for stream in streams]),
         steps=np.concatenate([stream.steps for stream in streams]),
         crops=[crop for stream in streams for crop in stream.crops],

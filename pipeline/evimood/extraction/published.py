@@ -25,6 +25,7 @@ from evimood.extractors.columns import Columns, KindDescription
 from evimood.extractors.modality import Modality
 from evimood.extractors.recipes import Recipe
 from evimood.extractors.registry import built_in_classes, built_in_inputs, built_in_of, in_order
+from evimood.extractors.text.extractor import Text
 from evimood.settings.corpora import ORDER_COLUMNS, OWN_FIELDS
 from evimood.settings.scales import Scale
 
@@ -120,6 +121,11 @@ class Features(PublishedFolder):
         """Of one recording's `rows`: float32, (rows, inputs), and NaN where a value is missing."""
         maker = self._makers[kind]
         return maker.model_input(rows) if isinstance(maker, BuiltIn) else maker.inputs.matrix(rows)
+
+    def answers(self, kind: str, rows: pa.Table) -> np.ndarray | None:
+        """For each of one recording's `rows`, its answer, counted from 0. None if it has none."""
+        maker = self._makers[kind]
+        return maker.answers(rows) if isinstance(maker, Text) else None
 
     def input_names(self, kind: str) -> list[str]:
         """For each column of `model_input`."""

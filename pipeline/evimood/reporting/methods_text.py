@@ -85,9 +85,11 @@ def _severity(report: SeverityReport) -> str:
         f"{training.learning_rate:g}, batches of {training.batch_size}) on "
         f"{segments.seconds:.3g} s segments at {segments.steps_per_second:g} "
         f"Hz{', after fine-tuning the encoder on those subjects' * results.fine_tuned}. "
-        "Their mean was blended with ridge regressions"
-        + ", an elastic net on the named measures"
-        * (MEASURES in results.blend)
+        "No score was oversampled, and the checkpoint with the least error on the inner fold was "
+        "kept. "
+        + "Sentence embeddings were averaged within each answer. " * ("text" in results.modalities)
+        + "The networks' mean was blended with ridge regressions"
+        + ", an elastic net on the named measures" * (MEASURES in results.blend)
         + " and the training median, with weights "
         f"from out-of-fold errors. The {percent(results.nominal_coverage)} intervals were "
         "cross-conformal [vovk2015], "

@@ -19,6 +19,11 @@ class Scale:
         return self == LABEL_SCALE
 
     @property
+    def error_power(self) -> int:
+        """A score is judged by its absolute error, and a label's probability by its squared one."""
+        return 2 if self.is_label else 1
+
+    @property
     def bands(self) -> dict[str, float]:
         """Each band of severity, with its lowest score. A plain range has four equal bands."""
         if self.title in _BANDS:

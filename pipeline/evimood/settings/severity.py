@@ -34,6 +34,7 @@ class SegmentSettings(Section):
     seconds: Positive = 12.8
     train: Count | Literal["random"] = "random"
     test: Count = 10
+    text: Literal["sentences", "answers"] = "sentences"
 
     @property
     def steps(self) -> int:
@@ -78,6 +79,7 @@ class TrainingSettings(Section):
     learning_rate: Positive = 0.001
     burn_in: Share = 0.2
     oversampling: Share = 0.5
+    checkpoint: Literal["likelihood", "error"] = "likelihood"
     loss: LossSettings = LossSettings()
 
 

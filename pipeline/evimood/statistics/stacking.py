@@ -36,7 +36,7 @@ def fit_stacking(
 
     `prior` is the Dirichlet prior of the weights.
     """
-    power = 2 if scale.is_label else 1
+    power = scale.error_power
     candidates = np.random.default_rng(0).dirichlet(prior, _WEIGHTINGS_TRIED)
     errors = np.clip(members @ candidates.T, scale.low, scale.high) - scores[:, None]
     weights, by_others = averaged_candidate(candidates, np.abs(errors) ** power, subjects, power)

@@ -14,6 +14,7 @@ from evimood.estimators.severity.out_of_distribution import (
     fit_detectors,
 )
 from evimood.estimators.severity.outputs import NetworkOutputs, mean_output, subset
+from evimood.estimators.severity.ridge import median_offset
 from evimood.settings.scales import Scale
 from evimood.settings.severity import LASSO
 from evimood.statistics.calibration import Calibration, Forecast
@@ -51,6 +52,7 @@ class Ensemble:
     calibration: Calibration
     detectors: dict[str, OutOfDistributionDetector]  # by modality
     few_steps: dict[str, float]  # by modality, what all but the shortest training visits had
+    offset: float = 0  # added to the networks' estimate
 
     @property
     def member_names(self) -> list[str]:
@@ -81,8 +83,8 @@ class Ensemble:
     def stacked(self, inputs: EnsembleInputs) -> np.ndarray:
         """The estimates, before they are clipped to the scale or made probabilities."""
         linear = _linear_members(self.baselines, self.baselines.estimates(inputs.screened))
-        members = np.column_stack([mean_output(inputs.networks, "estimate"), *linear])
-        return self.stacking.estimate(members)
+        networks = mean_output(inputs.networks, "estimate") + self.offset
+        return self.stacking.estimate(np.column_stack([networks, *linear]))
 
     def recalibrated(self, inputs: EnsembleInputs, visits: VisitDataset) -> Ensemble:
         """With the same estimates, and intervals and calls from the errors on these visits."""
@@ -130,7 +132,8 @@ def fit_ensemble(out_of_fold: NetworkOutputs, train: VisitDataset, folds: np.nda
     """`out_of_fold` is, for each training visit, from the network that did not train on it."""
     inputs = LinearInputs.of(train)
     baselines, by_baseline = fit_baselines(inputs, train, folds)
-    members = np.column_stack([out_of_fold["estimate"], *_linear_members(baselines, by_baseline)])
+    offset, networks = median_offset(out_of_fold["estimate"], train, folds)
+    members = np.column_stack([networks, *_linear_members(baselines, by_baseline)])
     ridges = 1 + len(baselines.by_modality)
     prior = np.array(
         [_PRIOR, _PRIOR, *[_PRIOR / ridges] * ridges, *[_PRIOR] * bool(baselines.lasso)]
@@ -142,9 +145,8 @@ def fit_ensemble(out_of_fold: NetworkOutputs, train: VisitDataset, folds: np.nda
         kind: float(np.quantile(counts, _SHORTEST, method="lower"))
         for kind, counts in inputs.step_counts.items()
     }
-    return Ensemble(
-        train.scale, baselines, stacking, calibration, fit_detectors(inputs, folds), few_steps
-    )
+    detectors = fit_detectors(inputs, folds)
+    return Ensemble(train.scale, baselines, stacking, calibration, detectors, few_steps, offset)
 
 
 def _linear_members(baselines: Baselines, estimates: dict[str, np.ndarray]) -> list[np.ndarray]:

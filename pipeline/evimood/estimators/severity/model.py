@@ -108,7 +108,7 @@ class SeverityModel:
     def save(self, folder: Path) -> None:
         ensemble, baselines = self.ensemble, self.ensemble.baselines
         parts = {f"network:{number}": tensors for number, tensors in enumerate(self.networks)}
-        parts["constants"] = {"typical": baselines.typical}
+        parts["constants"] = {"typical": baselines.typical, "offset": np.array(ensemble.offset)}
         parts["few_steps"] = {kind: np.array(few) for kind, few in ensemble.few_steps.items()}
         parts["blend"] = vars(ensemble.stacking)
         for group, members in (
@@ -156,6 +156,7 @@ class SeverityModel:
             calibration,
             group("familiarity", OutOfDistributionDetector),
             {kind: float(parts["few_steps"][kind]) for kind in description.summary_widths},
+            float(parts["constants"].get("offset", 0)),
         )
         return cls(description, list(group("network", dict).values()), ensemble)
 
@@ -168,6 +169,8 @@ class SeverityModel:
         settings, cpu = self.description.settings, torch.device("cpu")
         kinds = require_same_recipes(self.description.recipes, visits.features.recipes)
         visits = visits.with_kinds(kinds).at_rate(settings.segments.steps_per_second)
+        if settings.segments.text == "sentences":  # as in every model of version 1
+            visits = visits.transformed(lambda _, timeline: timeline.without_answers())
         linear = LinearInputs.of(visits, self.description.summary_widths)
         screening = Screening.of(self.ensemble.detectors, linear)
         visits = screening.applied_to(visits)

@@ -15,7 +15,7 @@ from evimood.estimators.model_files import Tensors
 from evimood.estimators.monitoring import current_monitor
 from evimood.estimators.severity.outputs import CONTRIBUTION, SHARED, SegmentOutputs
 from evimood.estimators.severity.scaling import Scaler
-from evimood.estimators.severity.segments import Segment, collate, even_positions
+from evimood.estimators.severity.segments import Segment, as_steps, collate, even_positions
 from evimood.networks.evidep import EviDep
 from evimood.settings.severity import SeveritySettings
 
@@ -63,7 +63,7 @@ class Network:
 
         streams = {
             kind: replace(stream, values=scale(kind, stream.values), crops=())
-            for kind, stream in timeline.streams.items()
+            for kind, stream in as_steps(timeline, self.settings).streams.items()
             if kind in self.scalers
         }
         return Timeline(timeline.length, streams)

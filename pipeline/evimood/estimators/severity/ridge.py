@@ -63,10 +63,7 @@ def tuned[Model: Linear](
     train: VisitDataset,
     folds: np.ndarray,
 ) -> tuple[Model, np.ndarray]:
-    """`fit_path` fits every penalty to the chosen rows, and the folds choose among them.
-
-    Scores are judged by absolute error, so the intercept is moved to make the median error 0.
-    """
+    """`fit_path` fits every penalty to the chosen rows, and the folds choose among them."""
     scores, masks = train.y, [folds == fold for fold in np.unique(folds)]
     path = fit_path(folds >= 0)
     by_penalty = np.empty((len(scores), path.weights.shape[1]))
@@ -74,11 +71,21 @@ def tuned[Model: Linear](
         by_penalty[is_held] = fit_path(~is_held).predict(rows[is_held])
     best, by_others = best_candidate((by_penalty - scores[:, None]) ** 2, train.groups)
     out_of_fold = by_penalty[np.arange(len(scores)), by_others]
-    errors = np.zeros(len(scores)) if train.scale.is_label else scores - out_of_fold
-    for is_held in masks:
-        out_of_fold[is_held] += np.median(errors[~is_held])
-    intercept = np.asarray(path.intercept + np.median(errors))
+    offset, out_of_fold = median_offset(out_of_fold, train, folds)
+    intercept = np.asarray(path.intercept + offset)
     return replace(path, weights=path.weights[:, best].copy(), intercept=intercept), out_of_fold
+
+
+def median_offset(
+    out_of_fold: np.ndarray, train: VisitDataset, folds: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """What makes the median error 0, since scores are skewed and judged by absolute error.
+
+    With it come the estimates, each moved by the offset that the other folds give.
+    """
+    errors = np.zeros(len(train)) if train.scale.is_label else train.y - out_of_fold
+    by_others = {fold: np.median(errors[folds != fold]) for fold in np.unique(folds)}
+    return float(np.median(errors)), out_of_fold + [by_others[fold] for fold in folds]
 
 
 def _path(design: Design, scores: np.ndarray, chosen: np.ndarray) -> Linear:

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 
 from evimood.datasets.visits import VisitDataset
+from evimood.estimators.severity.segments import as_steps
+from evimood.settings.severity import SeveritySettings
 from evimood.statistics.moments import inverse_sd, known_moments
 
 _STEPS_FITTED_ON = 8192
@@ -30,13 +32,13 @@ class Scaler:
         return np.clip(centred * self.factor, -_LARGEST_Z_SCORE, _LARGEST_Z_SCORE)
 
 
-def fit_scalers(visits: VisitDataset, components: int) -> dict[str, Scaler]:
+def fit_scalers(visits: VisitDataset, settings: SeveritySettings) -> dict[str, Scaler]:
     """From evenly spaced steps of each visit, so that a long one counts no more."""
     steps_each = -(-_STEPS_FITTED_ON // len(visits))
     samples: dict[str, list[np.ndarray]] = {kind: [] for kind in visits.kinds}
-    is_embedding = {}
+    is_embedding, components = {}, settings.network.embedding_components
     for timeline in visits.timelines():
-        for kind, stream in timeline.streams.items():
+        for kind, stream in as_steps(timeline, settings).streams.items():
             samples[kind].append(stream.values[:: -(-len(stream.values) // steps_each)].copy())
             is_embedding[kind] = stream.is_embedding
     return {

@@ -13,6 +13,10 @@ _SEVERITY_BANDS = 4
 Segment = tuple[Timeline, float]  # and how far through the visit it lies, from 0 to 1
 
 
+def as_steps(timeline: Timeline, settings: SeveritySettings) -> Timeline:
+    return timeline.by_answer() if settings.segments.text == "answers" else timeline
+
+
 def even_positions(timeline: Timeline, steps: int, count: int) -> np.ndarray:
     """Equally spaced, without those that fall in a gap. A short visit needs only one."""
     longest = max((stream.steps[-1] + 1 for stream in timeline.streams.values()), default=0)

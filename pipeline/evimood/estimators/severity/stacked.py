@@ -12,7 +12,17 @@ from evimood.estimators.severity.evidep import EviDepRegressor, NetworkRegressor
 from evimood.estimators.severity.inputs import LinearInputs
 from evimood.estimators.severity.out_of_distribution import Screening
 from evimood.estimators.severity.outputs import NetworkOutputs, out_of_fold
+from evimood.settings.ablations import Changes
+from evimood.settings.base import changed
 from evimood.statistics.calibration import Forecast
+
+# How its networks differ from `evidep`. Oversampling lifts every estimate, and the blend gets its
+# interval and its detection from held-out errors, so it needs only accurate estimates.
+MEMBER_CHANGES: Changes = {
+    "segments.text": "answers",
+    "training.oversampling": 0,
+    "training.checkpoint": "error",
+}
 
 
 class EvimoodRegressor(NetworkRegressor):
@@ -30,12 +40,15 @@ class EvimoodRegressor(NetworkRegressor):
         self.ensemble_ = self.stack(train, [member.validation_outputs_ for member in self.members_])
         return self
 
-    def members(self, train: VisitDataset) -> Iterator[tuple[EviDepRegressor, np.ndarray]]:
+    def members(
+        self, train: VisitDataset, changes: Changes = MEMBER_CHANGES
+    ) -> Iterator[tuple[EviDepRegressor, np.ndarray]]:
         """Each unfitted network, and which visits it validates on. They can be fitted apart."""
-        folds = self.folds(train)
+        folds, settings = self.folds(train), changed(self.settings, changes)
         for fold in range(self.inner_folds):
             seed = self.random_state * self.inner_folds + fold
-            yield EviDepRegressor(**self.get_params() | {"random_state": seed}), folds == fold
+            member = EviDepRegressor.from_settings(settings, seed)
+            yield member.set_params(device=self.device), folds == fold
 
     def stack(self, train: VisitDataset, validation_outputs: Sequence[NetworkOutputs]) -> Ensemble:
         """The rest of the fit, from what each member gave its validation visits."""

@@ -58,7 +58,7 @@ class Trainer:
             settings,
             seed,
         )
-        scalers = fit_scalers(train, settings.network.embedding_components)
+        scalers = fit_scalers(train, settings)
         moments = np.array([train.y.mean(), train.y.std() or 1])
         self.network = Network(scalers, moments, settings, device)
         self.history = History()
@@ -135,7 +135,11 @@ class Trainer:
         return loss.item()
 
     def _checkpoint(self, update: int, training_loss: float) -> None:
-        """The head's loss decides, so the uncertainty is judged as well as the estimate."""
+        """The head's loss judges the uncertainty as well as the estimate.
+
+        A network grows too sure of itself well before its estimates stop improving, so where
+        the interval comes from elsewhere, the error alone is the better guide.
+        """
         network, history, scores = self.network, self.history, self._validation.y
         segments = network.segment_outputs(self._validation_timelines)
         outputs = network.visit_outputs(segments)
@@ -145,8 +149,10 @@ class Trainer:
             torch.from_numpy(network.standardised(scores)),
         )
         _require_finite(losses.mean().item(), update, {})
-        mae = float(np.abs(outputs["estimate"] - scores).mean())
-        history.curve.append([update, training_loss, losses.mean().item(), mae])
+        errors = np.abs(outputs["estimate"] - scores)
+        history.curve.append([update, training_loss, losses.mean().item(), float(errors.mean())])
+        if self._settings.training.checkpoint == "error":
+            losses = torch.from_numpy(errors**self._validation.scale.error_power)
         history.losses.append(losses)
         history.outputs.append({name: torch.tensor(values) for name, values in outputs.items()})
         if history.best_checkpoint(self._validation.groups)[0] == len(history.losses) - 1:

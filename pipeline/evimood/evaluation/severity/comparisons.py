@@ -50,7 +50,7 @@ def study_families(
 def losses(held_out: HeldOut) -> pd.DataFrame:
     """A column for each method: the absolute error, or for a label the squared one."""
     errors = {m: (rows.estimate - rows.score).abs() for m, rows in held_out.by_method.items()}
-    return pd.DataFrame(errors) ** (2 if held_out.scale.is_label else 1)
+    return pd.DataFrame(errors) ** held_out.scale.error_power
 
 
 def signal_tests(held_out: HeldOut) -> dict[str, float]:

@@ -30,8 +30,9 @@ def with_steps_removed(rate: float, seed: int, timeline: Timeline) -> Timeline:
     for kind, stream in timeline.streams.items():
         count = max(1, round(len(stream.steps) * (1 - rate)))
         kept = np.sort(generator.permutation(len(stream.steps))[:count])
+        answers = None if stream.answers is None else stream.answers[kept]
         streams[kind] = replace(
-            stream, values=stream.values[kept], steps=stream.steps[kept], crops=()
+            stream, values=stream.values[kept], steps=stream.steps[kept], crops=(), answers=answers
         )
     return Timeline(timeline.length, streams)
 

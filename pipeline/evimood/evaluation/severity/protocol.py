@@ -110,7 +110,7 @@ class SeverityExperiment:
             trained_on=population,
             calibrated_on=population,
             threshold=self._threshold,
-            settings=self.settings,
+            settings=saved.members[0].estimator.settings,
             recipes={kind: features.recipes[kind] for kind in widths},
             transcription=features.transcript_recipe,
             diarized=features.is_diarized,

@@ -27,7 +27,6 @@ from evimood.evaluation.user_methods import UserMethod
 from evimood.extractors.appearance.choosing import Backbone
 from evimood.runtime.store import Store
 from evimood.settings.ablations import INTERVAL_METHODS
-from evimood.settings.base import changed
 from evimood.settings.severity import SeveritySettings
 from evimood.statistics.calibration import Forecast
 
@@ -66,8 +65,7 @@ class Round:
             estimator = EviDepRegressor.from_settings(varied, first.random_state)
             self.variants[method] = self._fit(estimator, is_validation)
         for method in settings.interval_methods:
-            varied = changed(settings, INTERVAL_METHODS[method])
-            rivals = EvimoodRegressor.from_settings(varied, split.seed).members(split.train)
+            rivals = self._regressor.members(split.train, INTERVAL_METHODS[method])
             self.rivals[method] = [self._fit(*rival) for rival in rivals]
         for name, user_method in methods.items():
             self.user_jobs[name] = user_job(user_method, split, settings.inner_folds, store)

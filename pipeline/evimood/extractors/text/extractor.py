@@ -17,6 +17,7 @@ from evimood.runtime.layout import Study
 from evimood.runtime.weights import MBERT
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
 
     from evimood.extractors.requests import Request
@@ -99,6 +100,13 @@ class Text(EncoderExtractor):
 
         encoder = encoder_at(self.settings.precision, self.folder, self.is_mbert, self.context)
         return embed_texts(batch, self.folder, encoder, self.context)
+
+    def answers(self, rows: pa.Table) -> np.ndarray:
+        """Each turn is one. mBERT's rows tell turns apart only by their times, if they have any."""
+        import numpy as np
+
+        turns = rows["turn" if "turn" in rows.column_names else "time"].fill_null(-1).to_numpy()
+        return np.cumsum(np.diff(turns, prepend=turns[0]) != 0)
 
     def is_affected(self, requests: Sequence[Request]) -> bool:
         """Revision 0 ended sentences at abbreviations, and embedded text that mBERT cannot read."""
