@@ -2,7 +2,7 @@
 
     python benchmarks/gpu.py [CASE...]
 
-ResNet-50 and mBERT get random weights, which cost the same time as the pretrained ones.
+The networks get random weights, which cost the same time as the pretrained ones.
 """
 
 import sys
@@ -16,13 +16,21 @@ import torch
 from safetensors.torch import save_file
 from studies import change
 from torchvision.models import resnet50
-from transformers import BertConfig, BertModel
+from transformers import (
+    BertConfig,
+    BertModel,
+    Wav2Vec2Config,
+    Wav2Vec2FeatureExtractor,
+    Wav2Vec2Model,
+)
 
 import evimood
 from evimood.extractors.appearance.backbones import load_embedder
 from evimood.extractors.appearance.choosing import choose_backbone
 from evimood.extractors.appearance.embedding import _BATCH_CROPS
+from evimood.extractors.base import Audio, Stretch
 from evimood.extractors.encoders.choosing import EncoderFolder
+from evimood.extractors.speech.embeddings import embed_speech
 from evimood.extractors.text.embeddings import embed as embed_sentences
 from evimood.extractors.text.network import load_encoder
 from evimood.runtime.devices import torch_device
@@ -80,6 +88,20 @@ def mbert(scratch):
     compare("mBERT, 512 sentences of 32 tokens", embed)
 
 
+def speech(scratch):
+    Wav2Vec2Model(Wav2Vec2Config()).save_pretrained(scratch)
+    Wav2Vec2FeatureExtractor().save_pretrained(scratch)
+    folder = EncoderFolder("features.speech.model", scratch)
+    sounds = np.random.default_rng(0).normal(0, 0.1, (20, 3 * 16_000)).astype(np.float32)
+    audio = Audio(lambda: (Stretch(4 * n, sound, 16_000) for n, sound in enumerate(sounds)), 1)
+
+    def embed(name):
+        parts = embed_speech(audio, folder, 6, torch_device(name, _CPU_THREADS))
+        return np.concatenate([part["embedding"] for part in parts])
+
+    compare("wav2vec 2.0 to layer 6, 20 stretches of 3 s", embed)
+
+
 def invented_study(folder):
     """100 subjects, each with five minutes of 40 features, one of which follows the score."""
     study, generator = evimood.init(folder), np.random.default_rng(0)
@@ -121,7 +143,7 @@ def severity(scratch):
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (resnet, mbert, evidep, severity)}
+    cases = {case.__name__: case for case in (resnet, mbert, speech, evidep, severity)}
     print(torch.cuda.get_device_name())
     for name in sys.argv[1:] or cases:
         with TemporaryDirectory() as folder:

@@ -41,6 +41,7 @@ SLOW = (
     "reporting/test_speakers.py",
     "study/test_refreshing.py::test_the_released_pipeline",
     "test_cuda.py",
+    "test_cuda_encoders.py",
     "test_quick_tier.py",
     # These simulate hundreds of corpora.
     "evaluation/test_cross_validation.py::test_the_conformal_interval_holds",

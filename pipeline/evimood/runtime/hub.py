@@ -27,7 +27,8 @@ def pinned_model(name: str) -> Weights | None:
 
 def is_at_hand(name: str, root: Path) -> bool:
     """Whether `repository@commit` needs no download that Evimood cannot vouch for."""
-    return bool(pinned_model(name)) or (is_repository(name) and _path(name, root).is_dir())
+    has_commit = is_repository(name) and _COMMIT.fullmatch(name.partition("@")[2])
+    return bool(pinned_model(name) or (has_commit and _path(name, root).is_dir()))
 
 
 def model_files(folder: Path) -> list[Path]:

@@ -121,7 +121,7 @@ class NetworkClassifier(SequentialClassifier):
 
     def _inputs(self, domain: LabelledRows) -> Inputs:
         if self.top_layers:
-            return self.network_.front.inputs(domain)  # type: ignore[operator]
+            return self.network_.front.inputs(domain.tokens)  # type: ignore[operator]
         rows = np.nan_to_num(domain.rows)  # a missing modality drives no unit
         return torch.from_numpy(rows).to(self.network_.first_weights.device)
 

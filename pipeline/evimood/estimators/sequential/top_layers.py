@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
 from evimood.estimators.monitoring import current_monitor
-from evimood.estimators.sequential.inputs import LabelledRows
 from evimood.extractors.encoders.choosing import EncoderFolder
 from evimood.extractors.encoders.loading import layers_of
 from evimood.extractors.text.extractor import Text
@@ -35,9 +34,9 @@ class TopLayers(nn.Module):
         """It has no dropout, so that it starts from the stored features."""
         return super().train(False)
 
-    def inputs(self, domain: LabelledRows) -> np.ndarray:
-        frozen_by_visit = np.empty(len(domain), object)
-        for position, sentences in enumerate(domain.tokens):
+    def inputs(self, tokens_by_visit: np.ndarray) -> np.ndarray:
+        frozen_by_visit = np.empty(len(tokens_by_visit), object)
+        for position, sentences in enumerate(tokens_by_visit):
             frozen_by_visit[position] = _frozen(*self._source, tuple(map(tuple, sentences)))
             current_monitor().report()
         return frozen_by_visit
