@@ -208,6 +208,15 @@ def test_the_other_intervals_have_as_many_networks_and_calibration_subjects(tmp_
     assert only.rivals["cdp"][0].job.entry == only.variants["evidep"].job.entry
 
 
+def test_a_kind_that_only_one_visit_has_stops_nothing(tmp_path):
+    def has_kind(number, kind):
+        return kind == "text" or number == 0
+
+    results = finished(tmp_path, people(20), {"folds": 2}, has_kind=has_kind).results
+    assert results.tested_subjects == 20
+    assert np.isfinite(results.methods["evimood"].mae.value)
+
+
 def test_the_blend_picks_checkpoints_by_error_and_evidep_by_likelihood(tmp_path):
     (only,) = finished(tmp_path, people(30, tested=4), {}).rounds
     columns = {only.variants["evidep"].job.entry: 2} | {m.job.entry: 3 for m in only.members}

@@ -14,7 +14,13 @@ from evimood.evaluation.severity.protocol import SeverityExperiment
 from evimood.extraction.published import Features
 from evimood.extraction.publishing import write_features
 from evimood.extraction.running import Result
-from evimood.extractors.entries import embedding_type, stored_outcome, timed_schema, writing
+from evimood.extractors.entries import (
+    Outcome,
+    embedding_type,
+    stored_outcome,
+    timed_schema,
+    writing,
+)
 from evimood.extractors.face import columns
 from evimood.extractors.requests import Input, Request
 from evimood.media.sources import Source
@@ -65,6 +71,7 @@ def planted_features(
     direction=0,
     measures=None,
     covariates=(),
+    has_kind=lambda number, kind: True,
 ):
     """`severity` gives, by recording, the score that the features express, if not the true one."""
     results = {}
@@ -72,6 +79,9 @@ def planted_features(
         generator = np.random.default_rng([number, direction])
         signal = ((severity or {}).get(recording.recording, recording.score) - 10) / 4
         for kind in kinds:
+            if not has_kind(number, kind):
+                results[recording.recording, kind] = Result(Outcome("absent", "no video"))
+                continue
             entry = folder.parent / "entries" / f"{direction}-{number}-{kind}.parquet"
             request = Request(EXTRACTORS[kind], Input(), entry)
             schema, rows = {"face": _face, "text": _text, "appearance": _appearance}[kind](

@@ -85,8 +85,9 @@ def mean_output(networks: Sequence[NetworkOutputs], name: str) -> np.ndarray:
 
 
 def joined(parts: Sequence[NetworkOutputs]) -> dict[str, np.ndarray]:
-    """One part's visits after another's."""
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    """One part's visits after another's. A network that never met a kind has no share of it."""
+    names = (name for name in parts[0] if all(name in part for part in parts))
+    return {name: np.concatenate([part[name] for part in parts]) for name in names}
 
 
 def out_of_fold(by_fold: Sequence[NetworkOutputs], folds: np.ndarray) -> NetworkOutputs:
