@@ -116,7 +116,7 @@ def test_missing_media_stops_the_run_and_wipes_nothing(study):
 def test_a_dvc_experiment_reuses_the_store_and_puts_no_person_in_git(study, first_run, where):
     said = command(study, "dvc", "exp", "run", *where, "-S", "severity.coverage=0.5")
     assert "0 extracted, 27 reused" in said
-    assert "Training EviDep: 0 fits run, 2 reused" in said
+    assert "Training EviDep: 0 fits run, 3 reused" in said
     assert "coverage" in command(study, "dvc", "exp", "show", "--csv")
     command(study, "git", "add", "--all")
     history = command(study, "git", "log", "--all", "--patch", "--text", "--name-status")
