@@ -19,6 +19,7 @@ from evimood.settings.base import changed
 from evimood.settings.params import Params
 from evimood.stages import scan
 from evimood.stages.inputs import CODE_LAYERS, all_steps
+from support.encoders import speech_encoder
 from support.extracting import recipes_of
 from support.miniatures import eatd
 from support.studies import command, set_params, write
@@ -43,6 +44,9 @@ OTHER_VALUES = {
     "architecture": "caffe",
     "channels": "bgr",
     "precision": "mixed",
+    "layer": "last",
+    "text": "answers",
+    "checkpoint": "error",
     "mean": [1, 2, 3],
     "deviation": [1, 2, 3],
     "orders": {},
@@ -141,19 +145,22 @@ def test_each_sort_of_input(eatd_study, name):
 
 def test_weights_and_extractor_versions(eatd_study, monkeypatch):
     settings = {"model": "mine.safetensors", "mean": [1, 1, 1], "deviation": [9, 9, 9]}
-    study = Study(eatd_study.folder, changed(eatd_study.params, {"features.appearance": settings}))
+    speech = speech_encoder(eatd_study.folder / "encoder", "hubert")
+    chosen = {"features.appearance": settings, "features.speech.model": "encoder"}
+    study = Study(eatd_study.folder, changed(eatd_study.params, chosen))
     write(eatd_study.folder / "mine.safetensors", "first")
     changes = [
         (lambda: write(eatd_study.folder / "mine.safetensors", "second"), {"appearance"}),
         (lambda: monkeypatch.setitem(weights.MBERT.files, "model.safetensors", "0"), {"text"}),
         (lambda: monkeypatch.setitem(weights.FACE_MODELS.files, "x", "0"), {"face", "appearance"}),
-        (lambda: monkeypatch.setattr(weights, "SILERO_SHA256", "0"), {"voice"}),
+        (lambda: monkeypatch.setattr(weights, "SILERO_SHA256", "0"), {"voice", "speech"}),
+        (lambda: speech_encoder(speech, "wavlm"), {"speech"}),
         *((lambda e=e: monkeypatch.setattr(e, "version", 99), {e.name}) for e in BUILT_IN),
     ]
     for change, extractors in changes:
         before, old = fingerprints(study), recipes_of(study)
         change()
-        is_used = bool(extractors & {"voice", "text"})  # EATD has no video
+        is_used = bool(extractors & {"voice", "speech", "text"})  # EATD has no video
         assert affected(before, study) == ({"extract"} if is_used else set())
         assert {name for name, new in recipes_of(study).items() if new != old[name]} == extractors
 
