@@ -1,8 +1,11 @@
 """Filling the store's gaps, in parallel."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate, groupby
+from operator import itemgetter
 from pathlib import Path
 
 from evimood.corpora.problems import Problem
@@ -151,14 +154,12 @@ def tasks_for(requests: list[Request]) -> Iterator[Task]:
 
 
 def _batches(requests: list[Request], cost: Callable[[Request], float]) -> Iterator[list[Request]]:
-    """A language model is slow on small batches."""
-    batch, total = [], 0.0
-    for request in requests:
-        batch.append(request)
-        total += cost(request)
-        if total >= _WORDS_TASK_COST or request is requests[-1]:
-            yield batch
-            batch, total = [], 0.0
+    """A language model is slow on small batches. These are even, so that workers end together."""
+    ends = list(accumulate(map(cost, requests)))
+    count = 2 * math.ceil(ends[-1] / _WORDS_TASK_COST / 2) if ends[-1] > _WORDS_TASK_COST else 1
+    numbers = (min(int(end / ends[-1] * count), count - 1) for end in ends)
+    for _, batch in groupby(zip(numbers, requests, strict=True), itemgetter(0)):
+        yield [request for _, request in batch]
 
 
 def _task(requests: list[Request], cost: Callable[[Request], float]) -> Task:
