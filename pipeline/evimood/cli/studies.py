@@ -4,7 +4,7 @@ import json
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +20,6 @@ from evimood.cli.options import (
     Track,
 )
 from evimood.errors import EvimoodError
-from evimood.settings.corpora import Format
 
 commands = typer.Typer()
 
@@ -53,7 +52,9 @@ def add(
         str,
         typer.Option(
             "--format",
-            help=f"One of {', '.join(get_args(Format))}.",
+            # Written out, since importing the settings would slow every command's start.
+            help="One of table, daic-woz, e-daic, avec2013, avec2014, cmdc, eatd, modma, mmpsy, "
+            "pdch, features.",
         ),
     ],
     scale: Annotated[

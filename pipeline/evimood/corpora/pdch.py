@@ -11,7 +11,7 @@ from evimood.corpora.manifest import Reading, Recording
 from evimood.errors import DamagedInputError, EvimoodError
 from evimood.media.participant import Selection
 from evimood.media.sources import Source
-from evimood.media.tables import Row, read_table
+from evimood.media.tables import read_table
 from evimood.settings.corpora import CorpusSettings
 from evimood.settings.scales import Scale
 
@@ -75,16 +75,14 @@ def _ratings(workbook: Source, scale: Scale | None) -> dict[str, _Rating]:
     ratings: dict[str, _Rating] = {}
     with workbook.blamed():
         for row in filter(lambda row: row[_ID], table.rows):
-            if (visit := _visit_of(row)) in ratings:
+            if (visit := cells.cell(row, _ID, _required_consultation)) in ratings:
                 raise DamagedInputError(f"row {row.number} lists {visit} again. Remove one row")
             errata = ("item-9",) if any(row[item] == _NOT_RATED for item in _ITEMS) else ()
             ratings[visit] = cells.cell(row, _TOTAL, cells.score_on(scale)), errata
     return ratings
 
 
-def _visit_of(row: Row) -> str:
-    if visit := _consultation(row[_ID]):
+def _required_consultation(text: str) -> str:
+    if visit := _consultation(text):
         return visit
-    raise DamagedInputError(
-        f"row {row.number}: {_ID} {row[_ID][:40]!r} is not a number and A or B. Correct it"
-    )
+    raise ValueError("is not a number and A or B. Correct it")

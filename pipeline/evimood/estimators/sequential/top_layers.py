@@ -58,6 +58,7 @@ class TopLayers(nn.Module):
         return torch.stack(parts).sum(dim=0)
 
 
+@cache
 def _encoder(
     folder: EncoderFolder, count: int, device: torch.device
 ) -> tuple[SentenceEncoder, nn.ModuleList]:
